@@ -21,7 +21,9 @@ def for_phone(original: Figure) -> Figure | None:
     width, height = original.get_size_inches()
     if width < 1.15 * _WIDTH or not _is_plain_grid(original):
         return None
-    figure = deepcopy(original)
+    # From Python 3.14 the units of an axis of categories cannot be copied, so they are shared.
+    units = [axis.units for axes in original.axes for axis in (axes.xaxis, axes.yaxis)]
+    figure = deepcopy(original, memo={id(unit): unit for unit in units})
     cells = _cells(figure)
     across = 1
     if any(place.colspan.start > 0 for place in cells):

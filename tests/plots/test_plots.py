@@ -175,6 +175,14 @@ def test_a_phones_copy_stacks_the_panels_and_leaves_the_original_alone():
     assert render(figure, "png") == before
 
 
+def test_a_phones_copy_of_axes_of_categories():
+    figure, axes = plt.subplots(figsize=(9, 3))
+    axes.plot(["low", "high"], ["men", "women"])
+    (narrow,) = for_phone(figure).axes
+    assert [label.get_text() for label in narrow.get_xticklabels()] == ["low", "high"]
+    assert [label.get_text() for label in narrow.get_yticklabels()] == ["men", "women"]
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_readers_unusual_figures_are_still_shown(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
