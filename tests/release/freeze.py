@@ -1,9 +1,9 @@
 """Write `frozen/VERSION/`, which holds what one release offered and stored.
 
-    git worktree add ../release 3756c3e
+    git worktree add ../release 50298dd
     python tests/release/freeze.py ../release [THE_OUTPUT_OF_ITS_DEFAULT_BUILD]
 
-Run it once for each release, after its tests have passed: 3756c3e is 2.0.0. Then cut the release
+Run it once for each release, after its tests have passed: 50298dd is 3.0.0. Then cut the release
 before it down to `parameters/` and `book.tar.xz`, and empty `corrected.py`. Never run it on a later
 commit to make a test pass.
 """

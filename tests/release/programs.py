@@ -238,8 +238,39 @@ def simulate_intervals():
     }
 
 
+def dropout_weights():
+    """Each kind of censoring weights, by each way in."""
+    sample = Scenario(n=500, censoring=0.6, mechanism=scenarios.Dropout(0.8)).sample(3)
+    sample["centre"] = sample.index % 3
+    sample["status"] = sample["event"].astype(int) * np.where(sample.index % 4, 1, 2)
+    outcome = {"time": "time", "event": "event"}
+    tau = float(sample["time"].quantile(0.4))
+    model = concord.fit_cox(sample, predictors=["x1", "x2"], **outcome)
+    sample["risk"] = model.predict_risk(sample, tau)
+    competing = {"event": "status", "event_value": 1, "competing_value": 2}
+    found = {}
+    for kind, by in {"automatic": None, "usual": "1", "cox": ["x1", "x2"]}.items():
+        options = {"tau": tau, "censoring_by": by, **outcome}
+        found[f"{kind}_evaluate"] = concord.evaluate(model, sample, horizon=tau, **options)
+        folded = concord.cross_validate({"x1": ["x1"]}, sample, repeats=1, **options)
+        found[f"{kind}_cross_validate"] = folded.estimates
+        reports = {
+            "fitted": {"base": "x1", "add": "x2", "resamples": 20},
+            "risks": {"predicted": "risk", "thresholds": [0.2]},
+            "strata": {"predicted": "risk", "strata": "centre"},
+            "competing": {"predicted": "risk", **competing},
+        }
+        for name, given in reports.items():
+            report = Report(sample, horizon=tau, **options | given)
+            for table in ("estimates", "measures"):
+                found[f"{kind}_{name}_{table}"] = report.tables[table]
+    advice = concord.recommend(model)
+    found["advice"] = pd.DataFrame([{"estimator": advice.estimator, "tau": advice.tau}])
+    return found
+
+
 PROGRAMS = {
-    "2.0.0": [
+    "3.0.0": [
         estimators,
         fit_cox,
         added_value,
@@ -259,5 +290,6 @@ PROGRAMS = {
         cross_validate,
         decisions,
         simulate_intervals,
+        dropout_weights,
     ],
 }
