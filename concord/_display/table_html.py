@@ -11,6 +11,7 @@ import pandas as pd
 from concord._display.typography import true_minus
 
 _CELL_WITH_LONG_WORD = re.compile(r"(<t[dh]\b[^>]*)(?=>[^<]*?[^\s<]{16})")
+_BLANK_FIRST_CELL = re.compile(r"(<tr[^>]*>\s*<t[dh])>(?=</)")
 _INTERVAL = re.compile(r"\([^\s()<>]+\xa0to\xa0[^\s()<>]+\)")
 _PHONE_LETTERS = 54  # about as many as fit across a phone
 _DEFAULT_FORMAT = "{:.3f}"
@@ -29,6 +30,8 @@ def table_html(
         text = _index_as_columns(text)
     body = text.rename_axis(columns=[None] * text.columns.nlevels).to_html(index=False, border=0)
     body = body.replace(">", f"><caption>{escape(caption)}</caption>", 1)
+    # Copied as plain text, a row loses an empty first cell, and so would slip one column.
+    body = _BLANK_FIRST_CELL.sub('\\1 class="blank">\xa0', body)
     return _framed(body, text, _label_columns(table.index))
 
 

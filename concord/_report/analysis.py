@@ -238,8 +238,9 @@ def _net_benefit(scored: _Scored, status: Status) -> pd.DataFrame:
     study = scored.study
     chosen = as_list(study.options.thresholds)
     highest = max(2 * status.risk.estimate, np.quantile(list(scored.risks.values()), 0.9))
-    drawn = np.linspace(0, min(highest, 0.9), _THRESHOLDS_DRAWN + 1)[1:].round(12)
-    thresholds = np.union1d(drawn, chosen)
+    drawn = _thresholds_up_to(min(highest, 0.9))
+    further = _thresholds_up_to(max(chosen, default=0))
+    thresholds = np.union1d(drawn, [*further[further > drawn[-1]][:-1], *chosen])
 
     parts = []
     for step, risk in scored.risks.items():
@@ -257,6 +258,10 @@ def _net_benefit(scored: _Scored, status: Status) -> pd.DataFrame:
         # These intervals take the risks as fixed, and so leave out the fitting.
         return table.assign(se=np.nan, lower=np.nan, upper=np.nan, p_value=np.nan)
     return table
+
+
+def _thresholds_up_to(highest: float) -> Floats:
+    return np.linspace(0, highest, _THRESHOLDS_DRAWN + 1)[1:].round(12)
 
 
 def _earlier_horizons(scored: _Scored, horizon: float) -> pd.DataFrame:

@@ -17,9 +17,10 @@ def number(value: float, style: str = ".3f") -> str:
 def style_for(usual: str, *rows: Any) -> str:
     """The `usual` format, with more decimals if these rows of the long table need them.
 
-    Each interval's width gets two significant digits. So does an estimate with no interval.
+    Each interval's width gets two significant digits. So does an estimate with no interval. A limit
+    gets enough to show on which side of zero it lies.
     """
-    sizes = [_size(row) for row in rows if row is not None]
+    sizes = [size for row in rows if row is not None for size in _sizes(row)]
     smallest = min((size for size in sizes if size > ROUNDING_ERROR), default=1)
     sign, _, decimals_and_type = usual.partition(".")
     decimals, kind = int(decimals_and_type[:-1]), decimals_and_type[-1]
@@ -49,5 +50,9 @@ def exact(value: float, scale: float = float("inf")) -> str:
     return number(value, f".{min(6 + further, 17)}g")
 
 
-def _size(row: Any) -> float:
-    return row.upper - row.lower if row.lower < row.upper else abs(row.estimate)
+def _sizes(row: Any) -> list[float]:
+    """What must have two significant digits."""
+    if not row.lower < row.upper:
+        return [abs(row.estimate)]
+    # A limit need only round to something other than zero, as 0.0005 does to 0.001.
+    return [row.upper - row.lower, 20 * abs(row.lower), 20 * abs(row.upper)]

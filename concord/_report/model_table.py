@@ -1,6 +1,7 @@
 """The fitted model as text: enough to read each effect, and to work out a subject's risk."""
 
 from collections.abc import Iterator
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.special import chdtrc
 from concord._display.typography import p_value
 from concord._estimators.results import normal_quantile
 from concord._models.cox import CoxModel
+from concord._models.factors import Factor
 from concord._models.terms import Term, factors_of
 from concord._report.digits import exact
 from concord._report.effects import has_groups
@@ -70,16 +72,26 @@ def _rows(model: CoxModel, term: Term, coefficients: pd.DataFrame) -> Iterator[_
         for row in rows.itertuples():
             yield _Row(row.term, row.printed, "see the curve", "", hazards_p)
     else:
-        for column, row in zip(columns, rows.itertuples(), strict=True):
-            ratio = _hazard_ratio(row.coefficient, row.se, model.design.iloc[:, column])
+        # An interaction's own values mix its factors' scales: sex by year is 0 or about 2,000.
+        unit = prod(_unit(model, factor) for factor in term.factors)
+        for row in rows.itertuples():
+            ratio = _hazard_ratio(row.coefficient, row.se, unit)
             yield _Row(row.term, row.printed, ratio, p_value(row.p_value), hazards_p)
 
 
-def _hazard_ratio(coefficient: float, se: float, values: pd.Series) -> str:
-    """For a unit that suits the values, to three digits or as many as a narrow interval needs."""
-    unit = 1.0
-    if np.ptp(values) < 0.5 or values.std() > 1000:
-        unit = float(f"1e{np.floor(np.log10(values.std())):.0f}")
+def _unit(model: CoxModel, factor: Factor) -> float:
+    """One, unless the values are so close together or so far apart that a power of ten suits."""
+    if factor.levels:
+        return 1
+    values = factor.transform(model.cohort.values[factor.label])
+    spread = values.std(ddof=1)
+    if 0 < np.ptp(values) < 0.5 or spread > 1000:
+        return float(f"1e{np.floor(np.log10(spread)):.0f}")
+    return 1
+
+
+def _hazard_ratio(coefficient: float, se: float, unit: float) -> str:
+    """To three digits, or as many as a narrow interval needs."""
     logs = unit * (coefficient + normal_quantile(0.95) * se * np.array([0, -1, 1]))
     if np.abs(logs).max() > 50:
         return "too uncertain to give"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from concord._columns.cells import short
@@ -69,8 +70,14 @@ def used_columns(study: Study) -> pd.DataFrame:
     for sample in study.samples:
         heading = sample.name if len(study.samples) > 1 else "Range, or levels (rows)"
         used = [column for column in sample.cohort.used if column.role != "event"]
-        columns[heading] = {str(column.name): _values(column) for column in used}
+        columns[heading] = {_name(column, study): _values(column) for column in used}
     return pd.DataFrame(columns).rename_axis("Column")
+
+
+def _name(column: UsedColumn, study: Study) -> str:
+    if column.role == "time" and study.options.start is not None:
+        return f"Days from {study.options.start} to {column.name}"
+    return column.name
 
 
 def _values(column: UsedColumn) -> str:
@@ -117,17 +124,26 @@ def _step(results: Results, words: Wording, sample: Sample, first: int, second: 
 
 
 def estimators(results: Results, words: Wording, sample: Sample) -> pd.DataFrame:
-    """Every estimator at every step. Beside a corrected C, an apparent one has no interval."""
-    columns = {}
+    """Every estimator at every step. For nested models this is the paper's Table 1.
+
+    Beside a corrected C, an apparent one has no interval.
+    """
+    study = results.study
+    columns = []
     for name in results.estimators(sample):
-        rows = [results.value(sample, step, name) for step in range(len(results.study.names))]
+        rows = [results.value(sample, step, name) for step in range(len(study.names))]
         style = style_for(".3f", *rows)
         cells = [
             number(row.apparent, style) if results.is_corrected else _cell(row, style)
             for row in rows
         ]
-        columns[words("c_heading", name)] = cells
-    return pd.DataFrame(columns, pd.Index(step_labels(results.study), name=_unit(results.study)))
+        columns.append(pd.Series(cells, name=words("c_heading", name)))
+        if len(study.models) > 1:
+            base, *larger = (row.apparent for row in rows)
+            changes = [number((c - base) / base if base else np.nan, ".1%") for c in larger]
+            columns.append(pd.Series(["", *changes], name="Relative change"))
+    labels = pd.Index(step_labels(study), name=_unit(study))
+    return pd.concat(columns, axis="columns").set_axis(labels)
 
 
 def differences(results: Results, words: Wording, sample: Sample) -> pd.DataFrame:

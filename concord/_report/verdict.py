@@ -84,7 +84,16 @@ def is_nil(difference: Any) -> bool:
 
 
 def is_reversed(c: Any) -> bool:
-    return bool(c.upper < 0.5)
+    return _is_below_half(c.upper)
+
+
+def _is_below_half(c: float) -> bool:
+    """A constant's AUC is a half, give or take the rounding of its weights."""
+    return bool(c < 0.5 - ROUNDING_ERROR)
+
+
+def _is_above_half(c: float) -> bool:
+    return _is_below_half(1 - c)
 
 
 def _judged(results: Results) -> list[Sample]:
@@ -98,7 +107,7 @@ def _judged(results: Results) -> list[Sample]:
 
 def _judge_models(results: Results, judged: list[Sample]) -> Verdict:
     last = results.study.last_step
-    beats_guessing = {sample.name: bool(results.c(sample, last).lower > 0.5) for sample in judged}
+    beats_guessing = {s.name: _is_above_half(results.c(s, last).lower) for s in judged}
     travels = beats_guessing.get("Validation", True)
     additions: dict[Addition, list[int]] = {}
     if judged:
@@ -184,14 +193,14 @@ def _looks_like_survival(results: Results, sample: Sample, step: int) -> bool:
     mean = results.value(sample, step, "predicted").estimate
     fits_survival = observed.lower <= 1 - mean <= observed.upper
     fits_risk = observed.lower <= mean <= observed.upper
-    return is_reversed(c) or bool(c.estimate < 0.5 and fits_survival and not fits_risk)
+    return is_reversed(c) or bool(_is_below_half(c.estimate) and fits_survival and not fits_risk)
 
 
 def _score_beats_guessing(results: Results, sample: Sample, step: int) -> bool:
     """With Bonferroni's allowance for the pick of several scores."""
     c = results.ranks(sample, step)
     lower, _ = logit_interval(c.estimate, c.se, 1 - _LEVEL / len(results.study.names))
-    return bool(lower > 0.5)
+    return _is_above_half(float(lower))
 
 
 def _ranking_by_order(results: Results, sample: Sample, steps: list[int]) -> Ranking:
