@@ -10,4 +10,7 @@ class Corrected(NamedTuple):
     rows: str | None = None  # a query, if only some rows changed
 
 
-CORRECTED = []
+CORRECTED = [
+    # A limit has enough decimals to show on which side of zero it lies.
+    Corrected(("3.0.0",), "validated_report-performance", ["Difference"], "index == 2"),
+]
