@@ -4,20 +4,18 @@ import bz2
 import gzip
 import lzma
 import re
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from pathlib import PurePath
+from tempfile import TemporaryFile
+from typing import IO, Any
 from zipfile import ZipFile, ZipInfo
 
 from concord._columns.cells import listed, shown
 from concord._files import limits
-from concord._files.formats import first_bytes, not_read, refuse_unread
+from concord._files.formats import OpenFile, not_read, refuse_unread
 
-_OPENERS: dict[bytes, Callable[[Path], Any]] = {
+_OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
@@ -28,55 +26,45 @@ _MOST_LAYERS = 2  # as in a zip file of an .rds file, which is itself compressed
 _BLOCK = 2**20
 
 
-class _Packed(NamedTuple):
-    name: str  # of the file inside
-    open: Callable[[], Any]
-
-
 @contextmanager
-def unpacked(file: Path, layers: int = _MOST_LAYERS) -> Iterator[Path]:
-    """The file itself, or else a temporary copy of what it holds."""
+def unpacked(file: OpenFile, layers: int = _MOST_LAYERS) -> Iterator[OpenFile]:
+    """The file itself, or else a copy of what it holds.
+
+    The system removes that copy however the process ends, even if it is killed.
+    """
     packed = _packed_in(file)
     if packed is None:
         yield file
         return
-    if layers == 0:
-        raise ValueError("it is an archive within archives. Unpack it first.")
-    # A stated size can be false, so count the bytes, and keep none until they are known to fit.
-    size = 0
-    with packed.open() as stream:
-        while block := stream.read(_BLOCK):
-            size += len(block)
-            limits.check_unpacked_bytes(size)
-    with TemporaryDirectory() as folder:
-        suffixes = re.search(r"(\.\w{1,10}){0,2}$", packed.name)
-        copy = Path(folder, "table" + (suffixes[0] if suffixes else ""))
-        with packed.open() as stream, copy.open("wb") as target:
-            shutil.copyfileobj(stream, target, _BLOCK)
-        with unpacked(copy, layers - 1) as innermost:
+    with packed.stream, TemporaryFile() as copy:
+        if layers == 0:
+            raise ValueError("it is an archive within archives. Unpack it first.")
+        while block := packed.stream.read(_BLOCK):
+            copy.write(block)
+            limits.check_unpacked_bytes(copy.tell())  # a stated size can be false
+        with unpacked(OpenFile(packed.name, copy), layers - 1) as innermost:
             yield innermost
 
 
-def _packed_in(file: Path) -> _Packed | None:
-    head = first_bytes(file)
+def _packed_in(file: OpenFile) -> OpenFile | None:
+    head = file.head()
     for start, opener in _OPENERS.items():
         if re.match(start, head):
-            name = file.stem if file.suffix.lower() in _SUFFIXES else file.name
-            return _Packed(name, partial(opener, file))
+            name = PurePath(file.name).stem if file.suffix in _SUFFIXES else file.name
+            return OpenFile(name, opener(file.from_start()))
     is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-    if not is_zip or file.suffix.lower() in (".xlsx", ".xlsm"):
+    if not is_zip or file.suffix in (".xlsx", ".xlsm"):
         return None
     refuse_unread(file)  # many formats are zip files inside
-    with ZipFile(file) as archive:
-        members = archive.infolist()
-    names = {member.filename for member in members}
+    archive = ZipFile(file.stream)
+    names = set(archive.namelist())
     if "xl/workbook.xml" in names:
         return None
     if names & {"[Content_Types].xml", "mimetype"}:
         raise not_read("an office document")
-    member = _only_table(members)
+    member = _only_table(archive.infolist())
     limits.check_unpacked_bytes(member.file_size)
-    return _Packed(PurePosixPath(member.filename).name, partial(_open_member, file, member))
+    return OpenFile(member.filename, archive.open(member))
 
 
 def _only_table(members: list[ZipInfo]) -> ZipInfo:
@@ -89,9 +77,3 @@ def _only_table(members: list[ZipInfo]) -> ZipInfo:
     if tables[0].flag_bits & 1:
         raise ValueError("the zip file has a password. Unpack it first.")
     return tables[0]
-
-
-@contextmanager
-def _open_member(file: Path, member: ZipInfo) -> Iterator[Any]:
-    with ZipFile(file) as archive, archive.open(member) as stream:
-        yield stream

@@ -2,7 +2,9 @@
 
 import codecs
 import re
-from pathlib import Path
+from os import SEEK_END
+from pathlib import PurePath
+from typing import IO, NamedTuple
 
 _HEAD = 4096  # bytes
 
@@ -74,12 +76,33 @@ _UNREAD_BY_SUFFIX = {
 _CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x19]")
 
 
-def format_of(file: Path, encoding: str | None) -> str:
+class OpenFile(NamedTuple):
+    """A user's file, or what was packed in it."""
+
+    name: str
+    stream: IO[bytes]
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name).suffix.lower()
+
+    def from_start(self) -> IO[bytes]:
+        self.stream.seek(0)
+        return self.stream
+
+    def head(self) -> bytes:
+        return self.from_start().read(_HEAD)
+
+    def size(self) -> int:
+        return self.stream.seek(0, SEEK_END)
+
+
+def format_of(file: OpenFile, encoding: str | None) -> str:
     """ "text", or a value of `_BY_SUFFIX`. A format that is not read is refused by its name."""
-    head = first_bytes(file)
+    head = file.head()
     refuse_unread(file)
-    if file.suffix.lower() in _BY_SUFFIX:
-        return _BY_SUFFIX[file.suffix.lower()]
+    if file.suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[file.suffix]
     for start, name in _BY_START.items():
         if re.match(start, head):
             return name
@@ -90,13 +113,13 @@ def format_of(file: Path, encoding: str | None) -> str:
     return "text"
 
 
-def refuse_unread(file: Path) -> None:
-    head = first_bytes(file).removeprefix(codecs.BOM_UTF8)
+def refuse_unread(file: OpenFile) -> None:
+    head = file.head().removeprefix(codecs.BOM_UTF8)
     for start, description in _UNREAD_BY_START.items():
         if re.match(start, head):
             raise not_read(description)
-    if file.suffix.lower() in _UNREAD_BY_SUFFIX:
-        raise not_read(_UNREAD_BY_SUFFIX[file.suffix.lower()])
+    if file.suffix in _UNREAD_BY_SUFFIX:
+        raise not_read(_UNREAD_BY_SUFFIX[file.suffix])
 
 
 def not_read(description: str) -> ValueError:
@@ -104,8 +127,3 @@ def not_read(description: str) -> ValueError:
         f"it is {description}, which concord does not read. Save the table as CSV, .xlsx, .dta, "
         ".sav, .rds or .parquet."
     )
-
-
-def first_bytes(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        return stream.read(_HEAD)

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from concord._columns.cells import key, listed, shown
 from concord._columns.metadata import described_name
 from concord._columns.option_spelling import option
 from concord._files import limits
+from concord._files.formats import OpenFile
 from concord._files.settings import Settings, optional_library
 from concord._files.statistical import assemble, from_seconds, with_labels
 
@@ -34,13 +34,13 @@ class _Classed(NamedTuple):
     attributes: Mapping[str, Any]
 
 
-def read_r_data(file: Path, settings: Settings) -> pd.DataFrame:
+def read_r_data(file: OpenFile, settings: Settings) -> pd.DataFrame:
     """`file` has been unpacked already, so that it can be measured before rdata loads it whole."""
     rdata = optional_library("rdata")
-    limits.check_r_bytes(file.stat().st_size)
+    limits.check_r_bytes(file.size())
     expanders = _expanders(rdata.parser.DEFAULT_ALTREP_MAP, texts=_count_texts(file))
     with warnings.catch_warnings(action="ignore"):  # about classes, which may be of any package
-        parsed = rdata.parser.parse_file(file, altrep_constructor_dict=expanders)
+        parsed = rdata.parser.parse_file(file.from_start(), altrep_constructor_dict=expanders)
         # Only the chosen table is converted: rdata fails on much else that a workspace can hold.
         convert = rdata.conversion.SimpleConverter(
             {name: partial(_Classed, name) for name in _CLASSES},
@@ -58,15 +58,15 @@ def read_r_data(file: Path, settings: Settings) -> pd.DataFrame:
     return assemble(columns, settings)
 
 
-def _count_texts(file: Path) -> int:
+def _count_texts(file: OpenFile) -> int:
     """Near enough for the limit, and without keeping any."""
-    if file.stat().st_size < 8 * limits.MAX_R_TEXTS:  # each takes 8 bytes or more
+    if file.size() < 8 * limits.MAX_R_TEXTS:  # each takes 8 bytes or more
         return 0
     texts = 0
-    with file.open("rb") as stream:
-        while block := stream.read(_BLOCK):
-            texts += sum(map(block.count, _STARTS_OF_TEXT))
-            limits.check_r_texts(texts)
+    stream = file.from_start()
+    while block := stream.read(_BLOCK):
+        texts += sum(map(block.count, _STARTS_OF_TEXT))
+        limits.check_r_texts(texts)
     return texts
 
 

@@ -14,14 +14,14 @@ from concord._columns.frames import without_copied_columns
 from concord._columns.option_spelling import option
 from concord._files import limits
 from concord._files.archives import unpacked
-from concord._files.formats import format_of
+from concord._files.formats import OpenFile, format_of
 from concord._files.r_data import read_r_data
 from concord._files.settings import Settings
 from concord._files.statistical import read_parquet, read_statistical
 from concord._files.text import read_text
 from concord._files.workbooks import read_xls, read_xlsx
 
-_READERS: dict[str, Callable[[Path, Settings], pd.DataFrame]] = {
+_READERS: dict[str, Callable[[OpenFile, Settings], pd.DataFrame]] = {
     "text": read_text,
     "xlsx": read_xlsx,
     "xls": read_xls,
@@ -104,8 +104,8 @@ def _read(file: Path, settings: Settings) -> pd.DataFrame:
     if not file.is_file():
         raise ValueError("it is not a file.")
     limits.check_bytes(file.stat().st_size)
-    with unpacked(file) as table:
-        if not table.stat().st_size:
+    with file.open("rb") as stream, unpacked(OpenFile(file.name, stream)) as table:
+        if not table.size():
             raise ValueError("it is empty.")
         kind = format_of(table, settings.encoding)
         if settings.sheet is not None and kind not in _WITH_SEVERAL_TABLES:

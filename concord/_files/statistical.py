@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from concord._columns.cells import (
 from concord._columns.metadata import described_name, value_label
 from concord._columns.missing import codes_for, says_unknown, without_codes
 from concord._files import limits
+from concord._files.formats import OpenFile
 from concord._files.settings import Settings, optional_library
 
 
@@ -49,13 +49,13 @@ _STATA_PERIODS = {"w": 52, "m": 12, "q": 4, "h": 2}  # in a year
 _MOST_NUMBERED_CATEGORIES = 12
 
 
-def read_statistical(file: Path, settings: Settings, *, kind: str) -> pd.DataFrame:
+def read_statistical(file: OpenFile, settings: Settings, *, kind: str) -> pd.DataFrame:
     """`kind` is pyreadstat's name for the format."""
     reader = getattr(optional_library("pyreadstat"), f"read_{kind}")
-    read = partial(reader, str(file), encoding=settings.encoding, disable_datetime_conversion=True)
-    _, meta = read(metadataonly=True)
+    read = partial(reader, encoding=settings.encoding, disable_datetime_conversion=True)
+    _, meta = read(file.from_start(), metadataonly=True)
     limits.check_cells((meta.number_rows or 0) * meta.number_columns)
-    stored, _ = read()
+    stored, _ = read(file.from_start())
     columns = []
     for name in stored:
         column = stored[name].infer_objects()
@@ -69,17 +69,19 @@ def read_statistical(file: Path, settings: Settings, *, kind: str) -> pd.DataFra
     return assemble(columns, settings)
 
 
-def read_parquet(file: Path, settings: Settings) -> pd.DataFrame:
+def read_parquet(file: OpenFile, settings: Settings) -> pd.DataFrame:
     parquet = optional_library("pyarrow.parquet")
-    meta = parquet.read_metadata(file)
+    meta = parquet.read_metadata(file.stream)
     limits.check_cells(meta.num_rows * meta.num_columns)
     groups = map(meta.row_group, range(meta.num_row_groups))
     limits.check_unpacked_bytes(sum(group.total_byte_size for group in groups))
-    data = pd.read_parquet(file)
+    data = pd.read_parquet(file.stream)
     # Beside a missing value, pandas makes floats of whole numbers, and so rounds the long ones.
     floats = data.select_dtypes("float64")
     if rounded := floats.columns[(floats.abs() >= EXACT_BELOW).any()].tolist():
-        data[rounded] = pd.read_parquet(file, columns=rounded, dtype_backend="numpy_nullable")
+        data[rounded] = pd.read_parquet(
+            file.stream, columns=rounded, dtype_backend="numpy_nullable"
+        )
     data = data.reset_index(drop=not any(data.index.names), allow_duplicates=True)
     return assemble([column for _, column in data.items()], settings)
 

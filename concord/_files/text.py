@@ -7,7 +7,6 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from itertools import compress, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,11 +16,12 @@ from bs4 import UnicodeDammit
 from concord._columns.cells import MISSING, clean
 from concord._files import limits
 from concord._files.column_types import RawColumn, marks_shown, may_merge_identifiers, typed_table
+from concord._files.dialect import SEPARATORS, requoted, separator_of
+from concord._files.formats import OpenFile
 from concord._files.layout import Layout, Rows, survey
 from concord._files.row_names import has_row_names
 from concord._files.settings import Settings
 
-_SEPARATORS = "\t;|,"
 _CHUNK_CELLS = 1_000_000
 _TOP_ROWS = 6_000
 _NO_MARK = "\x1a"  # a decimal mark that no cell holds. NUL would join one cell to the next
@@ -31,16 +31,17 @@ class _QuoteError(Exception):
     """The text is not valid CSV."""
 
 
-def read_text(file: Path, settings: Settings) -> pd.DataFrame:
-    if file.stat().st_size > limits.MAX_BYTES:  # as it can be once it has been unpacked
+def read_text(file: OpenFile, settings: Settings) -> pd.DataFrame:
+    if file.size() > limits.MAX_BYTES:  # as it can be once it has been unpacked
         limits.check_cells(_count_cells(file))
-    text = _Text(*_normalised(_decode(file.read_bytes(), settings.encoding).encode()))
+    text = _Text(*_normalised(_decode(file.from_start().read(), settings.encoding).encode()))
     limits.check_cells(text.cells)
     limits.check_columns(text.cells // text.lines)
     try:
         layout = text.layout()
     except _QuoteError:
-        text = _Text(_mend_quotes(text.data, text.separator), text.separator)
+        lines = (requoted(line, text.separator) for line in text.data.decode().split("\n"))
+        text = _Text("\n".join(lines).encode(), text.separator)
         try:
             layout = text.layout()
         except _QuoteError as error:
@@ -228,7 +229,7 @@ def _normalised(data: bytes) -> tuple[bytes, str]:
         separator = stated[1].decode()
         data = data[stated.end() :]
     else:
-        separator = _separator(data[:500_000].decode(errors="ignore"))
+        separator = separator_of(data[:500_000].decode(errors="ignore"))
     if separator == " ":
         data = re.sub(rb"(?m)^ | $", b"", re.sub(b"  +", b" ", data))
     elif b" " in data:  # csv allows no space after a closing quotation mark
@@ -236,34 +237,13 @@ def _normalised(data: bytes) -> tuple[bytes, str]:
     return data, separator
 
 
-def _separator(sample: str) -> str:
-    """The mark that splits the most lines alike. Spaces are the last resort."""
-    lines = [line for line in re.sub('"[^"]*"', "x", sample).splitlines() if line.strip()]
-    lines = ([line for line in lines if not line.startswith("#")] or lines)[:200]
-
-    def lines_split_alike(mark: str) -> int:
-        return max(Counter(line.count(mark) for line in lines if mark in line).values(), default=0)
-
-    best = max(_SEPARATORS, key=lines_split_alike)
-    is_weak = lines_split_alike(best) < len(lines) / 2 and not all(best in line for line in lines)
-    return " " if is_weak and all(" " in line.strip() for line in lines) else best
-
-
-def _count_cells(file: Path) -> int:
+def _count_cells(file: OpenFile) -> int:
     """Roughly, by the commonest separator, without loading the file."""
     counts: Counter[str] = Counter()
-    with file.open("rb") as stream:
-        while block := stream.read(2**20):
-            counts.update({mark: block.count(mark.encode()) for mark in f"{_SEPARATORS}\n"})
+    stream = file.from_start()
+    while block := stream.read(2**20):
+        counts.update({mark: block.count(mark.encode()) for mark in f"{SEPARATORS}\n"})
     return counts.pop("\n") + max(counts.values())
-
-
-def _mend_quotes(data: bytes, separator: str) -> bytes:
-    """Two uses that valid CSV has not: R's escaped quotes, and a text that starts with a quote."""
-    mark = re.escape(separator.encode())
-    opening = rb'"(?:(?<=[%b\n]")|(?<=%b "))' % (mark, mark)
-    closed_too_soon = opening + rb'([^"%b\n]++)"(?=[^"%b\n])' % (mark, mark)
-    return re.sub(closed_too_soon, rb"'\1'", data.replace(b'\\"', b'""'))
 
 
 def _shared(cells: np.ndarray) -> np.ndarray:

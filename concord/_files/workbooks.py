@@ -8,7 +8,6 @@ from contextlib import closing
 from datetime import timedelta
 from functools import lru_cache, partial
 from itertools import islice, zip_longest
-from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
@@ -19,6 +18,7 @@ from concord._columns.cells import key, listed, shown
 from concord._columns.option_spelling import option
 from concord._files import limits
 from concord._files.column_types import RawColumn, typed_table
+from concord._files.formats import OpenFile
 from concord._files.layout import Rows, survey
 from concord._files.settings import Settings, optional_library
 
@@ -26,14 +26,13 @@ _Sheets = Mapping[str, Callable[[], Iterable[Sequence[Any]]]]  # each gives its 
 _MOST_ROWS_OF_NOTES = 5
 
 
-def read_xlsx(file: Path, settings: Settings) -> pd.DataFrame:
+def read_xlsx(file: OpenFile, settings: Settings) -> pd.DataFrame:
     openpyxl = optional_library("openpyxl")
-    with ZipFile(file) as archive:
+    with ZipFile(file.stream) as archive:
         limits.check_unpacked_bytes(sum(part.file_size for part in archive.infolist()))
     with (
         warnings.catch_warnings(action="ignore"),  # about styles, which do not matter here
-        file.open("rb") as stream,
-        closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book,
+        closing(openpyxl.load_workbook(file.stream, read_only=True, data_only=True)) as book,
     ):
         sheets = {}
         for sheet in book.worksheets:
@@ -42,10 +41,10 @@ def read_xlsx(file: Path, settings: Settings) -> pd.DataFrame:
         return _table(sheets, settings)
 
 
-def read_xls(file: Path, settings: Settings) -> pd.DataFrame:
+def read_xls(file: OpenFile, settings: Settings) -> pd.DataFrame:
     xlrd = optional_library("xlrd")
     book = xlrd.open_workbook(
-        file,
+        file_contents=file.from_start().read(),
         logfile=io.StringIO(),
         ragged_rows=True,
         formatting_info=True,

@@ -5,7 +5,9 @@ import gzip
 import lzma
 import pickle
 import struct
+import sys
 import tarfile
+import tempfile
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -18,6 +20,8 @@ from concord import added_value, evaluate, fit_cox, harrell, load_pbc, read_tabl
 from concord._columns.columns import follow_up, numbers
 from concord._columns.frames import as_frame
 from concord._files import limits
+from concord._files.archives import unpacked
+from concord._files.formats import OpenFile
 from tests.files.event_flags import events
 
 FILES = Path(__file__).with_name("samples")
@@ -59,6 +63,16 @@ def test_any_format_can_be_packed(tmp_path, name):
     (tmp_path / f"{name}.gz").write_bytes(gzip.compress(data))
     for file in (tmp_path / f"{name}.gz", zipped(tmp_path / "a.zip", {name: data})):
         pd.testing.assert_frame_equal(read_table(file), read_table(FILES / name))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows names it, but removes it on any exit")
+def test_an_unpacked_copy_has_no_name_that_could_outlive_a_killed_run(tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    zipped(tmp_path / "a.zip", {"a.csv.gz": gzip.compress(TEXT)})
+    with (tmp_path / "a.zip").open("rb") as stream, unpacked(OpenFile("a.zip", stream)) as table:
+        assert table.from_start().read() == TEXT
+        assert not list(temporary.iterdir())
 
 
 def test_a_cut_off_archive_is_never_half_read(tmp_path):

@@ -377,6 +377,26 @@ def test_layouts_that_could_shift_or_lose_a_column(read, text):
     assert read(text)[["days", "died"]].to_numpy().tolist()[:2] == [[5, 1], [7, 0]]
 
 
+@pytest.mark.parametrize(
+    "written, cell", [(r'"said \"no\", twice"', 'said "no", twice'), ('"no" twice', "no twice")]
+)
+@pytest.mark.parametrize("other", [r"C:\"x", r"C:\data", '5" tall', '"a ""b""\nc"'])
+def test_a_repair_of_quotes_leaves_other_cells_as_typed(read, written, cell, other):
+    as_typed = 'a "b" c' if other.startswith('"') else other
+    assert read(f"days,note\n5,{written}\n7,{other}\n")["note"].tolist() == [cell, as_typed]
+    in_one_row = f"days,note,more\n5,{written},{other}\n"
+    if other == r"C:\data":
+        assert read(in_one_row).iloc[0].tolist() == [5, cell, other]
+    elif other == r"C:\"x":
+        with pytest.raises(ValueError, match="row 2 has a quotation mark"):
+            read(in_one_row)
+
+
+@pytest.mark.parametrize("cell", ["A|B", "A;B", "'tis the patients' choice"])
+def test_a_mark_in_every_row_is_not_the_separator(read, cell):
+    assert read("A title\ndays,note\n" + f"5,{cell}\n" * 40)["note"].tolist() == [cell] * 40
+
+
 def test_an_extra_field_that_could_be_at_either_end_is_refused(read):
     with pytest.raises(ValueError, match="one field more than the header"):
         read("days,died,note\n" + "".join(f"{row},5,1,\n" for row in range(1, 60, 2)))
