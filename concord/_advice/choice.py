@@ -1,7 +1,6 @@
 """The book's decision chart, applied to a fitted model. These are facts; `reasons` words them."""
 
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,8 @@ from concord._estimators.scoring import Prediction, Scoring
 from concord._models.checks import Check, model_checks
 from concord._models.cohort_model import Fits
 from concord._models.cox import CoxModel
-from concord._validation.dropout import Weighting, weighting_of_fits
-from concord._validation.horizons import Times, require_follow_up, within_reach
+from concord._validation.dropout import ScoredCohort, Weighting
+from concord._validation.horizons import Times, times_and_weights
 
 FEW_EVENTS = 50
 # Times are coarse if more than this share of the pairs of events are tied. Leaving out so many
@@ -93,13 +92,9 @@ def choose(outcome: Outcome, tau: float | None = None) -> Choice:
 
 def choose_with_weights(fits: Fits, tau: float | None = None) -> tuple[Choice, Weighting]:
     """The same choice, followed by the drop-out procedure, which may shorten a default horizon."""
-    outcome = fits[0].outcome
-    choice = choose(outcome, tau)
-    weighting_until = cache(partial(weighting_of_fits, [fits]))
-    times = Times(choice.tau, horizon=None)
-    if tau is None:
-        times = within_reach(times, outcome, weighting_until)
-    weighting = require_follow_up(weighting_until, times.last_scored(outcome))
+    choice = choose(fits[0].outcome, tau)
+    only_c = replace(ScoredCohort.of_fits([fits]), latest_risk=0)
+    times, (weighting,), _ = times_and_weights([only_c], Times(tau))
     return choice._replace(tau=times.tau), weighting
 
 

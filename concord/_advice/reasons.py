@@ -162,7 +162,7 @@ def _conclusion(advice: Advice) -> str:
     sentences = [f"So report {title}, which judges the ranking by the outcomes."]
     if advice.estimator == "harrell":
         sentences.append("With nobody censored it equals Uno's.")
-    if advice.dropout.weights == "risk_groups":
+    if advice.dropout.is_switched:
         sentences.append(
             "Take its weights within groups of risk, as `evaluate` and `Report` do, and give C "
             "with the usual weights beside it."

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from concord._estimators import inputs
+from concord._estimators.censoring_weights import USUAL_WEIGHTS, CensoringWeights, MarginalWeights
 from concord._estimators.kaplan_meier import inverse, stable_horizon
 from concord._kernels.arrays import Flags, Floats, Integers
 from concord._kernels.cox_solver import RiskSets, lay_out
@@ -29,9 +30,8 @@ _OPTIONS = {
     "weights": inputs.non_negative,
     "strata": inputs.group_codes,
     "cluster": inputs.group_codes,
-    "censoring_by": inputs.matrix,
 }
-_COLUMNS = "time", "event", *_OPTIONS, "risk_groups", "stratum_copies"
+_COLUMNS = "time", "event", *_OPTIONS, "stratum_copies"
 
 Value = TypeVar("Value")
 Tau = float | Floats  # a horizon, or one for each sample of a stack; infinity for none
@@ -54,13 +54,6 @@ class Timeline(NamedTuple):
         return by_subject
 
 
-class Part(NamedTuple):
-    """Where the rows of a subset or a resample lie in the whole cohort."""
-
-    whole: "Outcome"
-    rows: Integers | slice
-
-
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """A value for each row, or None for an option that is not in use.
@@ -76,10 +69,7 @@ class Outcome:
     weights: Floats | None = None
     strata: Integers | None = None
     cluster: Integers | None = None
-    censoring_by: Floats | None = None  # a column for each predictor in a Cox model of drop-out
-    dropout_until: float = np.inf  # that model is fitted to those who leave before this time
-    risk_groups: Integers | None = None  # each has a Kaplan-Meier G; from 0 in every sample
-    part_of: Part | None = None  # with `risk_groups`, whose G always comes from the whole cohort
+    censoring: CensoringWeights = USUAL_WEIGHTS
     stratum_copies: Floats | None = None  # in a resample: see `resampled`
     labels: pd.Index | None = None
     samples: int = 1
@@ -107,7 +97,7 @@ class Outcome:
     def take(self, rows: Integers | Flags) -> "Outcome":
         """A subset, or a resample with repeated rows. Strata and clusters keep their codes."""
         columns = {name: column[rows] for name, column in self._columns().items()}
-        return replace(self, labels=None, part_of=self._part(rows), **columns)
+        return replace(self, labels=None, censoring=self.censoring.take(rows), **columns)
 
     def resampled(self, counts: Floats | Integers) -> "Outcome":
         """A resample, as the same rows weighted by the number of times that each was drawn.
@@ -120,8 +110,7 @@ class Outcome:
         if self._in_whole_stratum is not None:
             copies = np.where(self._in_whole_stratum, np.maximum(drawn, 1), 1)
         weights = drawn if self.weights is None else drawn * self.weights
-        part = self._part(slice(None))
-        resample = replace(self, weights=weights, stratum_copies=copies, part_of=part)
+        resample = replace(self, weights=weights, stratum_copies=copies)
         # The order is the original's, so fill the cache and spare the sort.
         line = self.timeline
         vars(resample)["timeline"] = line._replace(weight=line.weight * drawn.take(line.subject))
@@ -129,11 +118,11 @@ class Outcome:
 
     @property
     def has_usual_weights(self) -> bool:
-        """Whether G is the same at every level of risk."""
-        return self.censoring_by is None and self.risk_groups is None
+        """Whether G is the marginal one, and so the same at every level of risk."""
+        return isinstance(self.censoring, MarginalWeights)
 
     def with_usual_weights(self) -> "Outcome":
-        return replace(self, censoring_by=None, risk_groups=None, part_of=None)
+        return replace(self, censoring=USUAL_WEIGHTS)
 
     def per_row(self, time: Tau) -> Tau:
         """A time for each sample of a stack becomes one for each row."""
@@ -210,7 +199,7 @@ class Outcome:
 
     @cached_property
     def checksum(self) -> int:
-        return checksum(**self._columns())
+        return checksum(**self._columns(), **self.censoring.basis)
 
     @cached_property
     def bounds(self) -> Integers:
@@ -289,14 +278,6 @@ class Outcome:
             return None
         clusters = pd.Series(self.cluster).groupby(self.strata).transform("nunique").to_numpy()
         return clusters == 1 if (clusters == 1).any() else None
-
-    def _part(self, rows: Integers | Flags | slice) -> Part | None:
-        if self.risk_groups is None:
-            return None
-        whole, taken = self.part_of or Part(self, slice(None))
-        if isinstance(rows, slice):
-            return Part(whole, taken)
-        return Part(whole, np.arange(len(whole.time))[taken][rows])
 
     def _columns(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _COLUMNS if getattr(self, name) is not None}

@@ -1,14 +1,16 @@
 """What each comparable pair weighs. This is all that sets Uno's C apart from Harrell's."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import pdtrc
 
-from concord._estimators.outcome import Outcome
 from concord._kernels.arrays import Flags, Floats, Integers
 from concord._kernels.curves import largest_from
+
+if TYPE_CHECKING:
+    from concord._estimators.outcome import Outcome
 
 _MOST_TERMS = 150
 _SERIES_ERROR = 1e-14  # relative
@@ -30,7 +32,7 @@ class ExponentialWeights(NamedTuple):
 
     @classmethod
     def of(
-        cls, outcome: Outcome, counted: Flags, hazard: Floats, ratio: Floats
+        cls, outcome: "Outcome", counted: Flags, hazard: Floats, ratio: Floats
     ) -> "ExponentialWeights":
         """For the `counted` events. All are arrays along the outcome's timeline."""
         line = outcome.timeline

@@ -9,15 +9,9 @@ from collections.abc import Iterable
 from concord._estimators.antolini import ANTOLINI
 from concord._estimators.gonen_heller import GONEN_HELLER
 from concord._estimators.harrell import HARRELL
-from concord._estimators.scoring import Estimator
-from concord._estimators.uno import UNO, USUAL_UNO
+from concord._estimators.uno import UNO
 
 ESTIMATORS = {row.name: row for row in (HARRELL, UNO, GONEN_HELLER, ANTOLINI)}
-
-
-def named(name: str) -> Estimator:
-    """A row of the registry, or the variant of Uno's C that only a report asks for."""
-    return USUAL_UNO if name == USUAL_UNO.name else ESTIMATORS[name]
 
 
 def for_cox() -> list[str]:

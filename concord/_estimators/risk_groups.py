@@ -6,18 +6,90 @@ weights before it. The groups ignore any strata. A subgroup, a fold or a resampl
 cohort's curves, since its own share of a group may be too thin to reach the horizon.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
+from concord._estimators.censoring_weights import CensoringWeights
 from concord._estimators.kaplan_meier import inverse
-from concord._estimators.outcome import Outcome, Timeline
-from concord._kernels.arrays import Floats, Integers
+from concord._estimators.outcome import Outcome, Tau, Timeline
+from concord._estimators.pair_weights import GroupWeights, PairWeights
+from concord._estimators.status import Status
+from concord._kernels.arrays import Flags, Floats, Integers
 from concord._kernels.curves import censoring_curve
 
 _MOST_GROUPS = 20  # each costs Uno's C one more count of the pairs
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """G in each group of a whole cohort, or of each sample in a stack."""
+
+    outcome: Outcome
+    groups: Integers  # from 0 in every sample
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        """The rows in order of time, with a segment for each group of each sample."""
+        outcome = self.outcome
+        sample = np.arange(outcome.samples).repeat(len(outcome.time) // outcome.samples)
+        return replace(outcome, strata=sample * (self.groups.max() + 1) + self.groups).timeline
+
+    @cached_property
+    def of_every_group(self) -> Floats:
+        """For each group, its 1/G just before the time of each row."""
+        line = replace(self.outcome, strata=None).timeline
+        groups = self.groups.take(line.subject)
+        curves = []
+        for group in range(groups.max() + 1):
+            weight = line.weight * (groups == group)
+            g = censoring_curve(line.bounds, line.time, line.ended, weight, before=True)
+            curves.append(line.unsorted(inverse(g)))
+        return np.array(curves)
+
+    def until_known(self, horizon: Tau) -> Floats:
+        """Each row's 1/G just before its status at the horizon became known."""
+        line = self.timeline
+        known = line.ended | (line.time >= self.outcome.per_row(horizon))
+        g = censoring_curve(line.bounds, line.time, known, line.weight, before=True)
+        return line.unsorted(inverse(g))
+
+
+@dataclass(frozen=True, eq=False)
+class GroupedWeights(CensoringWeights):
+    """The whole cohort's curves, and where the rows that are scored lie in that cohort."""
+
+    name = "risk_groups"
+
+    curves: Curves
+    rows: Integers
+
+    def of_pairs(self, outcome: Outcome, tau: Tau) -> PairWeights:
+        """Each subject of a pair has its own group's G."""
+        return outcome.cached(_pair_weights, self)
+
+    def of_statuses(self, status: Status) -> Floats:
+        return self.curves.until_known(status.horizon).take(self.rows)
+
+    def take(self, rows: Integers | Flags) -> "GroupedWeights":
+        return replace(self, rows=self.rows[rows])
+
+
+def in_groups(outcome: Outcome, groups: Integers) -> Outcome:
+    """The outcome, weighted within these groups."""
+    return replace(
+        outcome, censoring=GroupedWeights(Curves(outcome, groups), np.arange(len(groups)))
+    )
+
+
+def groups_of(outcome: Outcome) -> Integers:
+    """Each row's group. Weights of any other kind have only one."""
+    if isinstance(outcome.censoring, GroupedWeights):
+        return outcome.censoring.curves.groups.take(outcome.censoring.rows)
+    return np.zeros(len(outcome.time), int)
 
 
 def equal_groups(outcome: Outcome, score: Floats, until: float) -> Integers:
@@ -59,12 +131,12 @@ class BeyondReach(NamedTuple):
     events: Floats  # that those subjects would go on to have, at their group's rate so far
 
 
-def beyond_reach(outcome: Outcome, level: float, until: float) -> BeyondReach:
+def beyond_reach(curves: Curves, level: float, until: float) -> BeyondReach:
     """A group is lost when its G falls to `level`.
 
     A small group at high risk has few of the subjects, but may have many of the events.
     """
-    line = timeline(outcome)
+    line = curves.timeline
     g = censoring_curve(line.bounds, line.time, line.ended, line.weight, before=False)
     g_before = censoring_curve(line.bounds, line.time, line.ended, line.weight, before=True)
     stands_for = line.weight * inverse(g_before)
@@ -84,32 +156,9 @@ def beyond_reach(outcome: Outcome, level: float, until: float) -> BeyondReach:
     return BeyondReach(times[order], left[order].cumsum() / line.weight.sum(), events)
 
 
-def timeline(outcome: Outcome) -> Timeline:
-    """The rows in order of time, with a segment for each group of each sample."""
-    return outcome.cached(_timeline)
-
-
-def inverse_g_of_every_group(outcome: Outcome) -> Floats:
-    """For each group, its 1/G just before each time in the outcome's timeline."""
-    whole, rows = outcome.part_of or (outcome, slice(None))
-    return whole.cached(_inverse_g_of_every_group)[:, rows].take(outcome.timeline.subject, axis=1)
-
-
-def _timeline(outcome: Outcome) -> Timeline:
-    assert outcome.risk_groups is not None
-    sample = np.arange(outcome.samples).repeat(len(outcome.time) // outcome.samples)
-    segments = sample * (outcome.risk_groups.max() + 1) + outcome.risk_groups
-    return replace(outcome, strata=segments).timeline
-
-
-def _inverse_g_of_every_group(outcome: Outcome) -> Floats:
-    """By group, and by row of the outcome."""
-    assert outcome.risk_groups is not None
-    line = replace(outcome, strata=None).timeline
-    groups = outcome.risk_groups.take(line.subject)
-    curves = []
-    for group in range(groups.max() + 1):
-        weight = line.weight * (groups == group)
-        g = censoring_curve(line.bounds, line.time, line.ended, weight, before=True)
-        curves.append(line.unsorted(inverse(g)))
-    return np.array(curves)
+def _pair_weights(outcome: Outcome, weights: GroupedWeights) -> PairWeights:
+    rows = weights.rows.take(outcome.timeline.subject)
+    group = weights.curves.groups.take(rows)
+    of_every_group = weights.curves.of_every_group.take(rows, axis=1)
+    inverse_g = of_every_group[group, np.arange(len(group))]
+    return PairWeights(inverse_g, GroupWeights(group, of_every_group), competing=inverse_g)

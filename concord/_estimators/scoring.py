@@ -113,7 +113,6 @@ class Scoring:
     outcome: Outcome
     prediction: Prediction
     convention: str = "concord"
-    censoring_sample: Outcome | None = None  # other subjects, from whom Uno's C takes G
     rough_slope: float | None = None  # a close guess at the slope, if no errors will be asked for
     drawn_from: "Scoring | None" = None
 
@@ -126,9 +125,6 @@ class Scoring:
     def result(self, estimator: Estimator, tau: float = np.inf) -> Concordance:
         """For one sample. The estimate is NaN if there is none."""
         outcome = self.outcome
-        checksum = outcome.checksum
-        if self.censoring_sample is not None:
-            checksum ^= self.censoring_sample.checksum
         return estimator.result(
             self.estimates(estimator, tau),
             n=outcome.subjects,
@@ -138,7 +134,7 @@ class Scoring:
             convention=self.convention if estimator.has_horizon else "half",
             note=outcome.cluster_caution,
             labels=outcome.labels,
-            checksum=checksum,
+            checksum=outcome.checksum,
         )
 
     def why_not(self, estimator: Estimator) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from concord._estimators.kaplan_meier import SMALLEST_STABLE_G, round_down, stable_horizon
+from concord._estimators.kaplan_meier import SMALLEST_STABLE_G, round_down
 from concord._estimators.outcome import Outcome, Tau
 from concord._estimators.pair_weights import ExponentialWeights, GroupWeights, PairWeights
 from concord._estimators.pairs import Pairs, PairSums
@@ -49,7 +49,7 @@ def caution_about_weights(pairs: Pairs, tau: Tau, weights: PairWeights, sums: Pa
         f"their effective number by {1 - efficiency:.0%}."
     )
     line = outcome.timeline
-    by_rule = stable_horizon(line.time, line.ended, line.weight) or np.inf
+    by_rule = outcome.horizon_by_rule or np.inf
     # G may differ between subjects, so a weight can be heavy before the rule's horizon.
     suggested = min(by_rule, round_down(line.time[heaviest > _HEAVY].min()))
     if case[line.time < suggested].any():

@@ -10,13 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from concord._estimators import censoring, risk_groups
 from concord._estimators.kaplan_meier import inverse
 from concord._estimators.measure import Measure, with_log_log_interval, with_logit_interval
 from concord._estimators.outcome import Outcome, Tau, Timeline
 from concord._kernels.arrays import Flags, Floats, Integers
 from concord._kernels.counting import rank_risks
-from concord._kernels.curves import censoring_curve, influence_through_g
 from concord._kernels.ordering import sort
 from concord._kernels.products import dot
 
@@ -30,6 +28,8 @@ class Status:
         Had the event by the horizon.
     event_free
         Was followed to the horizon with no event of either kind.
+    known
+        Is one of those, or had a competing event by then.
     share
         The sampling weight, scaled to add up to 1 in each sample.
     weight
@@ -50,19 +50,13 @@ class Status:
         )
 
         past = outcome.time > horizon
-        ends_then = (outcome.time == horizon) & ~outcome.ended
-        if outcome.has_usual_weights:
-            # As in riskRegression, only those followed past the horizon are known to be event-free.
-            # But if most follow-up ends just then, a straggler would stand in for them all.
-            ending = self.totals(self.share * ends_then)
-            most_end_then = ending > self.totals(self.share * past) * (1 + 1e-9)
-            ends_then &= most_end_then.repeat(len(past) // outcome.samples)
-        self.event_free = past | ends_then
-        self._known = outcome.ended | self.event_free
+        censored_then = (outcome.time == horizon) & ~outcome.ended
+        self.event_free = outcome.censoring.event_free(self, past, censored_then)
+        self.known = outcome.ended | self.event_free
 
     @cached_property
     def weight(self) -> Floats:
-        inverse_g = np.where(self._known & (self.share > 0), self.inverse_g, 0)
+        inverse_g = np.where(self.known & (self.share > 0), self.inverse_g, 0)
         return self._scaled(self.share * inverse_g)
 
     @cached_property
@@ -127,34 +121,13 @@ class Status:
         return with_log_log_interval(estimate, outcome.by_cluster(influence))
 
     def influence(self, direct: Floats) -> Floats:
-        """Each subject's or cluster's influence on a weighted estimate.
-
-        `direct` is each row's influence with G held fixed. A subject also moves the Kaplan-Meier
-        curve of censoring, and so the weights of those who are followed for longer. Weights that
-        depend on risk are held fixed, which errs on the side of wide intervals.
-        """
-        if not self.outcome.has_usual_weights:
-            return self.outcome.by_cluster(direct)
-        line = self.timeline
-        known = self._known.take(line.subject)
-        through_g = influence_through_g(line.time, known, line.weight, direct.take(line.subject))
-        return self.outcome.by_cluster(direct + line.unsorted(through_g))
+        """Each unit's influence on a weighted estimate, from each row's with G held fixed."""
+        return self.outcome.by_cluster(self.outcome.censoring.influence(self, direct))
 
     @cached_property
     def inverse_g(self) -> Floats:
         """1/G just before each subject's status became known."""
-        outcome = self.outcome
-        if outcome.censoring_by is not None:
-            known_at = np.minimum(outcome.time, outcome.per_row(self.horizon))
-            return censoring.modelled_inverse_g(outcome, known_at)
-        if outcome.part_of is not None:
-            whole, rows = outcome.part_of
-            return Status(whole, self.horizon).inverse_g[rows]
-        # Censoring after the horizon hides nothing, so G stays level from there on.
-        line = self.timeline if outcome.risk_groups is None else risk_groups.timeline(outcome)
-        known = self._known.take(line.subject)
-        g = censoring_curve(line.bounds, line.time, known, line.weight, before=True)
-        return line.unsorted(inverse(g))
+        return self.outcome.censoring.of_statuses(self)
 
     def _scaled(self, weights: Floats) -> Floats:
         by_sample = weights.reshape(self.outcome.samples, -1)

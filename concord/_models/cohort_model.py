@@ -11,7 +11,6 @@ import pandas as pd
 from concord._columns.cells import listed, shown
 from concord._estimators.cox_fit import CoxFit
 from concord._estimators.incidence import incidence
-from concord._estimators.kaplan_meier import stable_horizon
 from concord._estimators.outcome import Outcome, Tau
 from concord._estimators.scoring import Prediction
 from concord._kernels.arrays import Floats, Integers
@@ -57,8 +56,7 @@ class CohortModel:
 
     def ranking_time(self, tau: float | None, horizon: float | None = None) -> float:
         """The time whose risks rank the subjects. With competing events, the order varies."""
-        outcome = self.outcome
-        return tau or horizon or stable_horizon(outcome.time, outcome.ended) or outcome.time.max()
+        return tau or horizon or self.outcome.horizon_by_rule or self.outcome.time.max()
 
     def risk(self, x: Floats, strata: Integers | None, horizon: float) -> Floats:
         """The chance of the event by `horizon`, which follow-up must have reached."""

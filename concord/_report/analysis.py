@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from concord._advice.choice import advise
+from concord._estimators.censoring_weights import with_usual_weights
 from concord._estimators.horizon import measures_of
 from concord._estimators.net_benefit import decision_curve, net_benefit_differences
 from concord._estimators.outcome import Outcome
 from concord._estimators.registry import ESTIMATORS, for_cox, for_rankings
 from concord._estimators.scoring import Prediction
 from concord._estimators.status import Status, can_judge_at, checked_status
-from concord._estimators.uno import USUAL_UNO
 from concord._kernels.arrays import Flags, Floats
 from concord._models.assess import Assessment, assess, refitted_slopes
 from concord._models.factors import levels_of
@@ -93,7 +93,7 @@ def analyse(study: Study) -> Results:
 
 def _score(study: Study, sample: Sample) -> _Scored:
     predictions = study.predictions(sample, study.horizon)
-    dropout = study.weighting(sample)
+    dropout = study.weightings[sample.name]
     outcome = dropout.outcome
     folds = sample.cohort.folds
     assessments: dict[float | None, Assessment | FoldAssessment] = {}
@@ -134,7 +134,7 @@ def _rows(scored: _Scored) -> Iterator[pd.DataFrame]:
         yield from _concordance(scored, tau)
         if study.options.by is not None:
             yield from _subgroups(scored, tau)
-    if scored.dropout.weights == "risk_groups":
+    if scored.dropout.is_switched:
         yield _with_usual_weights(scored)
     if scored.sample.is_fitted:
         yield _step_tests(study)
@@ -174,7 +174,7 @@ def _with_usual_weights(scored: _Scored) -> pd.DataFrame:
         table = assess(outcome, scored.predictions, tau, estimators=["uno"]).table
     else:
         table = assess_folds(outcome, scored.predictions, folds, tau).table
-    return table[table["estimator"] == "uno"].assign(measure=USUAL_UNO.name, tau=tau)
+    return table[table["estimator"] == "uno"].assign(measure=with_usual_weights("uno"), tau=tau)
 
 
 def _differences(
@@ -291,6 +291,7 @@ def _with_bootstrap(table: pd.DataFrame, scored: _Scored) -> pd.DataFrame:
         horizons=[] if study.horizon is None else [study.horizon],
         resamples=study.options.resamples,
         seed=study.options.seed,
+        both_ways=scored.dropout.is_switched,
     ).table()
     timeless = [name for name, estimator in ESTIMATORS.items() if not estimator.has_horizon]
     rows["tau"] = rows["tau"].mask(rows["measure"].isin(timeless))

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from concord._estimators.censoring_weights import with_usual_weights
 from concord._estimators.registry import ESTIMATORS
-from concord._estimators.uno import USUAL_UNO
 from concord._report.analysis import COMPARED_AT_HORIZON, OVER_TIME
 from concord._report.results import SPREAD, Results
 from concord._report.verdict import Verdict
@@ -32,7 +32,7 @@ def result_tables(results: Results, verdict: Verdict) -> dict[str, pd.DataFrame]
     if is_advised.any():
         for name, table in _about_c(results, of_c[is_advised]).items():
             tables["advised" if name == "estimates" else f"advised_{name}"] = table
-    is_usual = long["measure"] == USUAL_UNO.name
+    is_usual = long["measure"] == with_usual_weights("uno")
     corrected = _CORRECTED if study.models else []
     tables["usual_weights"] = long[is_usual][
         ["cohort", "step", "added", "tau", *SPREAD, *corrected]

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from concord._advice.choice import Advice
+from concord._estimators.censoring_weights import with_usual_weights
 from concord._estimators.measure import Z
 from concord._estimators.registry import ESTIMATORS, for_cox
-from concord._estimators.uno import USUAL_UNO
 from concord._models.step_tests import Evidence
 from concord._report.study import Sample, Study
 from concord._validation.dropout import Weighting
@@ -58,7 +58,7 @@ class Results:
     @property
     def modelled_dropout(self) -> list[Sample]:
         """The cohorts whose censoring weights depend on risk, or on chosen terms."""
-        return [s for s in self.study.samples if self.dropout[s.name].weights != "kaplan_meier"]
+        return [s for s in self.study.samples if not self.dropout[s.name].outcome.has_usual_weights]
 
     @property
     def has_survival_band(self) -> bool:
@@ -84,7 +84,7 @@ class Results:
     def tau_of(self, measure: str) -> float | None:
         """The time up to which, or at which, the page quotes a measure."""
         study = self.study
-        if measure in (study.estimator, USUAL_UNO.name):
+        if measure in (study.estimator, with_usual_weights("uno")):
             return study.tau
         if measure in ESTIMATORS:
             return study.options.tau if ESTIMATORS[measure].has_horizon else None

@@ -1,8 +1,8 @@
 """From a report's options to what it is about: the cohorts, the models or scores, and the times."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import accumulate, combinations, pairwise
 from os import PathLike
@@ -31,20 +31,14 @@ from concord._report.options import Data, Options
 from concord._report.overlap import shared_rows
 from concord._report.stops import stop_if_misread
 from concord._validation.dropout import (
+    ScoredCohort,
+    Scores,
     Weighting,
-    asks_for_usual_weights,
     censoring_design,
     censoring_terms,
-    weighting_of_models,
-    weighting_of_scores,
+    scores_of,
 )
-from concord._validation.horizons import (
-    NotFollowedError,
-    Times,
-    default_times,
-    require_follow_up,
-    within_reach,
-)
+from concord._validation.horizons import NotFollowedError, Times, times_and_weights
 
 _BEYOND_ANY_SCORE = 1e300
 
@@ -82,9 +76,10 @@ class Study:
     terms: Sequence[Term]
     models: Sequence[CoxModel]
     samples: Sequence[Sample]
-    tau: float | None  # the C that the answer quotes counts the events before this
-    horizon: float | None  # when risks are judged
+    tau: float | None = None  # the C that the answer quotes counts the events before this
+    horizon: float | None = None  # when risks are judged
     is_shortened: bool = False  # whether drop-out in some groups of risk made those times earlier
+    weightings: Mapping[str, Weighting] = field(default_factory=dict)  # by a sample's name
 
     def predictions(self, sample: Sample, horizon: float | None) -> list[Prediction]:
         """For each step. A model's risks are by `horizon`."""
@@ -94,27 +89,6 @@ class Study:
         if sample.is_fitted:
             return [model.predict_training(ranked_at, horizon) for model in self.models]
         return [model.predict_cohort(sample.cohort, ranked_at, horizon) for model in self.models]
-
-    def weighting(self, sample: Sample) -> Weighting:
-        """The drop-out procedure, up to the last time that is scored."""
-        until = Times(self.tau, self.horizon).last_scored(sample.outcome)
-        try:
-            return require_follow_up(partial(self.weighting_until, sample), until)
-        except NotFollowedError as stop:
-            if not self.options.predicted:
-                raise
-            raise NotFollowedError(
-                f"{stop} An earlier {option('horizon')} needs the predicted risks for that time. "
-                f"Without them, give the columns as {option('risk')}, to judge only their order."
-            ) from None
-
-    def weighting_until(self, sample: Sample, until: float) -> Weighting:
-        if sample.is_fitted:
-            return weighting_of_models(self.models, sample.censoring_by, until=until)
-        predictions = self.predictions(sample, horizon=None)
-        return weighting_of_scores(
-            sample.outcome, predictions, sample.censoring_by, until=until, folds=sample.cohort.folds
-        )
 
     def _score(self, sample: Sample, step: int, horizon: float | None) -> Prediction:
         factor = self.terms[step].factors[0]
@@ -214,12 +188,7 @@ def prepare(given: Options) -> Study:
             _require_follow_up(sample.outcome, options.tau)
 
     models = [fit_cohort(first.cohort, step) for step in steps]
-    outcomes = [sample.outcome for sample in samples]
-    latest_risk = models[0].follow_up.min() if models else np.inf  # in the shortest stratum
-    times = default_times(outcomes, Times(options.tau, options.horizon), latest_risk)
-    study = Study(options, terms, models, samples, *times)
-    if options.tau is None and options.horizon is None:
-        study = _within_reach(study)
+    study = _with_times_and_weights(Study(options, terms, models, samples))
     if study.horizon is None and options.thresholds:
         raise ValueError(
             "A threshold needs a time at which to judge risks, and these data have "
@@ -228,17 +197,42 @@ def prepare(given: Options) -> Study:
     return study
 
 
-def _within_reach(study: Study) -> Study:
-    """The study with default times that the groups of risk reach, in every cohort."""
-    for sample in study.samples:
-        if asks_for_usual_weights(sample.censoring_by):
-            continue
-        weighting_until = partial(study.weighting_until, replace(sample, censoring_by=None))
-        with blaming(sample.name):
-            times = within_reach(Times(study.tau, study.horizon), sample.outcome, weighting_until)
-        if times != (study.tau, study.horizon):
-            return _within_reach(replace(study, **times._asdict(), is_shortened=True))
-    return study
+def _with_times_and_weights(study: Study) -> Study:
+    cohorts = [_scored(study, sample) for sample in study.samples]
+    decision = times_and_weights(cohorts, Times(study.options.tau, study.options.horizon))
+    names = [sample.name for sample in study.samples]
+    return replace(
+        study,
+        **decision.times._asdict(),
+        is_shortened=decision.is_shortened,
+        weightings=dict(zip(names, decision.weightings, strict=True)),
+    )
+
+
+def _scored(study: Study, sample: Sample) -> ScoredCohort:
+    def scores(tau: float | None, until: float) -> Scores:
+        predictions = replace(study, tau=tau).predictions(sample, horizon=None)
+        return scores_of(sample.outcome, predictions, until, sample.cohort.folds)
+
+    if sample.is_fitted:
+        cohort = ScoredCohort.of_fits([model.fits for model in study.models], sample.censoring_by)
+    else:
+        cohort = ScoredCohort(sample.outcome, scores, sample.censoring_by)
+    return replace(cohort, explaining=partial(_explaining, study, sample))
+
+
+@contextmanager
+def _explaining(study: Study, sample: Sample) -> Iterator[None]:
+    with blaming(sample.name):
+        try:
+            yield
+        except NotFollowedError as stop:
+            if not study.options.predicted:
+                raise
+            raise NotFollowedError(
+                f"{stop} An earlier {option('horizon')} needs the predicted risks for that time. "
+                f"Without them, give the columns as {option('risk')}, to judge only their order."
+            ) from None
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from concord._estimators.cox_fit import CoxFit
 from concord._estimators.outcome import Outcome
 from concord._estimators.registry import ESTIMATORS
 from concord._estimators.results import logit_interval
+from concord._estimators.risk_groups import groups_of, in_groups
 from concord._estimators.scoring import Prediction, Scoring
 from concord._kernels.arrays import Flags, Floats, Integers
 from concord._models.checks import LEVEL, adjusted_p_values, bonferroni, tests_of_fit
@@ -119,8 +120,7 @@ class Advised:
                 continue
             tau[k] = choice.tau or np.inf
             warns[k] = weighting.check.status == "failed"
-            if weighting.outcome.risk_groups is not None:
-                risk_groups[k] = weighting.outcome.risk_groups
+            risk_groups[k] = groups_of(weighting.outcome)
         return Decisions(tau, warns, stops, risk_groups)
 
     def _with_advised_weights(
@@ -132,7 +132,7 @@ class Advised:
         switched = groups.max(axis=1) > 0
         if switched.any():
             fit = take_samples(self.fit, switched)
-            outcome = replace(fit.outcome, risk_groups=groups[switched].ravel())
+            outcome = in_groups(fit.outcome, groups[switched].ravel())
             for name, values in measure(fit, outcome, self.tau[switched]).items():
                 columns[name][switched] = values
         for values in columns.values():

@@ -11,7 +11,6 @@ import pandas as pd
 
 from concord._estimators.harrell import harrell
 from concord._estimators.inputs import horizon, number, one_of
-from concord._estimators.kaplan_meier import stable_horizon
 from concord._simulation import own_times
 from concord._simulation.censoring import CensoringModel, Dropout, SharedDraw, StudyEnd
 from concord._simulation.distributions import as_predictor
@@ -157,7 +156,7 @@ class Scenario:
         """
         imitation = imitation_of(model)
         if tau is None:
-            tau = stable_horizon(model.time, model.event) or model.time.max()
+            tau = model.outcome.horizon_by_rule or model.time.max()
         if n is None:
             n = len(model.time)
         scenario = CohortScenario(n=n, tau=tau, imitation=imitation, **imitation.settings)

@@ -14,14 +14,14 @@ import numpy as np
 import pandas as pd
 
 from concord._estimators import cox_fit
+from concord._estimators.censoring_weights import USUAL_WEIGHTS, with_usual_weights
 from concord._estimators.cox_fit import FULL, NO_ERRORS, CoxFit
 from concord._estimators.horizon import quick_estimates
 from concord._estimators.incidence import incidence
 from concord._estimators.outcome import Outcome, Tau
-from concord._estimators.registry import ESTIMATORS, for_cox, named
+from concord._estimators.registry import ESTIMATORS, for_cox
 from concord._estimators.scoring import Prediction, Scoring
 from concord._estimators.status import Status, dense_ranks
-from concord._estimators.uno import USUAL_UNO
 from concord._kernels.arrays import Floats
 from concord._models.cohort_model import CohortModel, Fits, by_cause, ranked
 from concord._progress import progress
@@ -42,11 +42,13 @@ class Plan:
     taus: Sequence[Tau | None] = ()  # None for all follow-up
     horizons: Sequence[Tau] = ()
     ranking_time: Tau = np.inf  # with competing events, the time whose risks are ranked
+    both_ways: bool = False  # whether Uno's C is measured with the usual weights too
 
     @cached_property
     def rows(self) -> list[tuple[str, Any]]:
         """Each measure with its time, in the order in which they are estimated."""
-        of_c = [(name, tau) for name in self.estimators for tau in self.taus]
+        names = [*self.estimators, with_usual_weights("uno")] if self.both_ways else self.estimators
+        of_c = [(name, tau) for name in names for tau in self.taus]
         return of_c + [(name, horizon) for horizon in self.horizons for name in AT_HORIZON]
 
 
@@ -58,6 +60,7 @@ def bootstrap(
     horizons: Sequence[float] = (),
     resamples: int,
     seed: Any,
+    both_ways: bool = False,
 ) -> Bootstrap:
     """Every measure of these nested models, which are fitted to the same rows.
 
@@ -66,9 +69,7 @@ def bootstrap(
     """
     largest = models[-1]
     estimators = estimators_for(largest.fits, outcome)
-    if outcome.risk_groups is not None:
-        estimators.append(USUAL_UNO.name)
-    plan = Plan(estimators, taus, horizons, largest.ranking_time(taus[-1]))
+    plan = Plan(estimators, taus, horizons, largest.ranking_time(taus[-1]), both_ways)
     outcome, design = in_canonical_order(outcome, largest.fits[0].design)
     causes = by_cause(outcome.with_usual_weights())
     # Fitted again in that order, so that not even their rounding errors depend on the user's.
@@ -95,7 +96,7 @@ def bootstrap_fits(
     of_c = _resample(steps, outcome, replace(plan, horizons=()), resamples, rng)
     by_subject = replace(outcome, cluster=None)
     risk_resamples = 0 if outcome.has_small_strata else resamples
-    of_risks = _resample(steps, by_subject, replace(plan, estimators=()), risk_resamples, rng)
+    of_risks = _resample(steps, by_subject, replace(plan, taus=()), risk_resamples, rng)
     return Bootstrap(of_c + of_risks)
 
 
@@ -270,14 +271,18 @@ class _Model:
 
     def _estimates(self, scoring: Scoring, subjects: _Observed) -> Floats:
         """By the plan's rows, and by sample."""
+        taus = [np.inf if tau is None else tau for tau in self.plan.taus]
         estimates: list[Floats] = []
         for name in self.plan.estimators:
-            estimator = named(name)
-            for position, tau in enumerate(self.plan.taus):
+            estimator = ESTIMATORS[name]
+            for position, tau in enumerate(taus):
                 if position == 0 or estimator.has_horizon:
-                    limit = np.inf if tau is None else tau
-                    estimate = scoring.estimates(estimator, limit, with_se=False).estimate
+                    estimate = scoring.estimates(estimator, tau, with_se=False).estimate
                 estimates.append(estimate)
+        if self.plan.both_ways:
+            for tau in taus:
+                usual = USUAL_WEIGHTS.of_pairs(scoring.outcome, tau)
+                estimates.append(scoring.pairs.concordance(tau, usual, with_se=False).estimate)
         for status, risk, ranks in zip(subjects.statuses, self.risks, self.ranks, strict=True):
             at_horizon = quick_estimates(status, risk, ranks)
             estimates += [getattr(at_horizon, name) for name in AT_HORIZON]

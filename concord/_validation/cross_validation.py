@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import combinations
 from numbers import Integral
 from typing import Any
@@ -20,13 +19,13 @@ from concord._kernels.arrays import Integers
 from concord._models.cohort import Columns, complete_cases
 from concord._validation import fold_notes, learners
 from concord._validation.dropout import (
+    ScoredCohort,
     censoring_design,
     censoring_terms,
     ranks_within_folds,
-    weighting_of_scores,
 )
 from concord._validation.folds import FoldAssessment, assess_scored_folds
-from concord._validation.horizons import require_follow_up
+from concord._validation.horizons import weighting_up_to
 from concord._validation.learners import FunctionLearner, Learner, LibraryLearner, Task
 from concord._validation.out_of_fold import predict_out_of_fold
 from concord._validation.splits import draw_splits
@@ -191,7 +190,7 @@ def cross_validate(
     predictions, troubles = predict_out_of_fold(by_name, task, splits, seed, n_jobs)
     fold_notes.require_two_folds(troubles, names, folds)
     scores = _mean_ranks(predictions, splits)
-    weighting = require_follow_up(partial(weighting_of_scores, cohort.outcome, scores, chosen), tau)
+    weighting = weighting_up_to(ScoredCohort.of_scores(cohort.outcome, scores, chosen), tau)
     assessment = FoldAssessment.average(
         [
             assess_scored_folds(weighting.outcome, of_repeat, labels, tau, _AT_TAU)

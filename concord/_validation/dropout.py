@@ -1,18 +1,19 @@
 """Whether drop-out depends on risk and, if it does, the weights that correct for it.
 
-The report, `recommend`, `evaluate`, `cross_validate` and the simulations all follow this procedure:
+The report, `recommend`, `evaluate`, `cross_validate` and the simulations all follow this procedure,
+by way of `times_and_weights` in `horizons.py`:
 
 1. Test whether the scores predict who drops out before the last time that is scored.
 2. If they do, take Kaplan-Meier weights within groups of risk, in place of the usual ones.
 3. If a sizeable part of the cohort is not followed for that long, only an earlier time will do.
-   That step is in `horizons.py`.
 
 It looks across any strata, because the measures at a horizon do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ from concord._kernels.arrays import Floats
 from concord._models import design
 from concord._models.checks import LEVEL, Check
 from concord._models.cohort import Cohort
-from concord._models.cohort_model import CohortModel, Fits
+from concord._models.cohort_model import Fits
 from concord._models.collinearity import independent_columns
 from concord._models.terms import Term, as_list, parse_steps
 
@@ -43,8 +44,6 @@ class Weighting:
 
     outcome: Outcome  # the one to score with
     check: Check
-    # From one curve for everyone, a curve for each group of risk, or a Cox model on chosen terms.
-    weights: Literal["kaplan_meier", "risk_groups", "chosen"]
     until: float  # the last time that is scored
     high_risk_leave_sooner: bool = False
     # If a sizeable part of the cohort is not followed to `until`: when its follow-up ends.
@@ -53,61 +52,105 @@ class Weighting:
     stable_until: float = np.inf
 
     @property
+    def weights(self) -> str:
+        """Their kind: "kaplan_meier", "risk_groups", or "chosen" for the user's Cox model."""
+        return self.outcome.censoring.name
+
+    @property
+    def is_switched(self) -> bool:
+        """Whether the check replaced the usual weights, so that results are given both ways."""
+        return self.groups > 1
+
+    @property
     def is_uncorrected(self) -> bool:
         """Whether the check failed, but the usual weights stay: by choice, or for want of data."""
-        return self.check.status == "failed" and self.weights == "kaplan_meier"
+        return self.check.status == "failed" and self.outcome.has_usual_weights
 
     @property
     def groups(self) -> int:
-        codes = self.outcome.risk_groups
-        return 1 if codes is None else int(codes.max()) + 1
+        return int(risk_groups.groups_of(self.outcome).max()) + 1
 
 
-def weighting_of_models(
-    models: Sequence[CohortModel], censoring_by: Floats | None = None, *, until: float | None = None
-) -> Weighting:
-    """For nested models on their own data. The arguments are those of `weighting_of_scores`."""
-    return weighting_of_fits([model.fits for model in models], censoring_by, until=until)
+class Scores(NamedTuple):
+    tested: Sequence[Floats]  # the check is of these together
+    others: Sequence[Floats] = ()  # the groups use these too, since their C must be unbiased too
 
 
-def weighting_of_fits(
-    steps: Sequence[Fits], censoring_by: Floats | None = None, *, until: float | None = None
-) -> Weighting:
-    """The last model holds all the predictors, so the check is of its score alone.
-
-    The groups use every step's score, since each step's C must be free of the bias.
-    """
-    outcome = steps[-1][0].outcome
-    until = until or _default_until(outcome)
-    fits = [*steps[-1], *(of_step[0] for of_step in steps[:-1])]
-    scores = [_across_strata(fit.outcome, fit.linear_predictor, until) for fit in fits]
-    return _decide(outcome, scores[: len(steps[-1])], scores, censoring_by, until)
-
-
-def weighting_of_scores(
-    outcome: Outcome,
-    predictions: Sequence[Prediction],
-    censoring_by: Floats | None = None,
-    *,
-    until: float | None = None,
-    folds: Any = None,
-) -> Weighting:
-    """For existing scores or predicted risks, which are tested together.
+@dataclass(frozen=True, eq=False)
+class ScoredCohort:
+    """One cohort's outcome, and the scores that its drop-out is checked against.
 
     `censoring_by` is the design of the user's Cox model of drop-out. With no columns, it asks for
-    the usual weights. `until` is by default the book's horizon, or else the last event.
-    Out-of-fold scores count by their ranks within the `folds`, since each has its own scale.
+    the usual weights.
     """
-    until = until or _default_until(outcome)
+
+    outcome: Outcome
+    scores: Callable[[float | None, float], Scores]  # given tau, on which a ranking may depend
+    censoring_by: Floats | None = None
+    latest_risk: float = np.inf  # a fitted model has no risks past its shortest stratum's follow-up
+    explaining: Callable[[], AbstractContextManager[None]] = nullcontext  # adds to any error
+
+    @classmethod
+    def of_fits(cls, steps: Sequence[Fits], censoring_by: Floats | None = None) -> "ScoredCohort":
+        """For nested models on their own data. The last has all the predictors, and is tested."""
+        outcome = steps[-1][0].outcome
+
+        def scores(tau: float | None, until: float) -> Scores:
+            fits = steps[-1], [of_step[0] for of_step in steps[:-1]]
+            return Scores(
+                *([_across_strata(f.outcome, f.linear_predictor, until) for f in of] for of in fits)
+            )
+
+        line = outcome.timeline
+        return cls(outcome, scores, censoring_by, float(line.time[line.bounds[1:] - 1].min()))
+
+    @classmethod
+    def of_scores(
+        cls, outcome: Outcome, predictions: Sequence[Prediction], censoring_by: Floats | None = None
+    ) -> "ScoredCohort":
+        """For existing scores or predicted risks."""
+        return cls(outcome, lambda tau, until: scores_of(outcome, predictions, until), censoring_by)
+
+    def weighting(self, until: float, tau: float | None = None) -> Weighting:
+        """The first two steps of the procedure."""
+        outcome = self.outcome
+        leaving = _leaving(outcome, until)
+        tested, others = self.scores(tau, until)
+        scores = _standardised(tested)
+        weighting = Weighting(outcome, _check(leaving, scores), until)
+        if self.keeps_usual_weights:
+            return weighting
+        if weighting.check.status == "failed":
+            if others:
+                scores = _standardised([*tested, *others])
+            weighting = _within_groups(weighting, leaving, scores)
+        if self.censoring_by is None:
+            return weighting
+        return replace(weighting, outcome=_with_cox_weights(outcome, self.censoring_by, until))
+
+    @property
+    def keeps_usual_weights(self) -> bool:
+        return self.censoring_by is not None and not self.censoring_by.shape[1]
+
+    @property
+    def without_model(self) -> "ScoredCohort":
+        """Without any Cox model of drop-out, which has no say in the times."""
+        if self.censoring_by is None or self.keeps_usual_weights:
+            return self
+        return replace(self, censoring_by=None)
+
+
+def scores_of(
+    outcome: Outcome, predictions: Sequence[Prediction], until: float, folds: Any = None
+) -> Scores:
+    """Out-of-fold scores count by their ranks within the `folds`, since each has its own scale."""
     scores = [
         _across_strata(outcome, prediction.ranking, until)
         if prediction.is_log_hazard
         else prediction.ranking
         for prediction in predictions
     ]
-    if folds is not None:
-        scores = ranks_within_folds(scores, folds)
-    return _decide(outcome, scores, scores, censoring_by, until)
+    return Scores(scores if folds is None else ranks_within_folds(scores, folds))
 
 
 def ranks_within_folds(scores: Sequence[Floats], folds: Any) -> list[Floats]:
@@ -127,7 +170,7 @@ def censoring_terms(data: pd.DataFrame, censoring_by: Any) -> list[Term] | None:
 
 
 def censoring_design(terms: Sequence[Term] | None, cohort: Cohort) -> Floats | None:
-    """What `weighting_of_scores` takes. The cohort must have been read with these terms."""
+    """A `ScoredCohort`'s `censoring_by`. The cohort must have been read with these terms."""
     if terms is None:
         return None
     if not terms:
@@ -135,18 +178,10 @@ def censoring_design(terms: Sequence[Term] | None, cohort: Cohort) -> Floats | N
     return design.encode(design.learn(terms, cohort.values), cohort.values).matrix.to_numpy()
 
 
-def asks_for_usual_weights(censoring_by: Floats | None) -> bool:
-    return censoring_by is not None and not censoring_by.shape[1]
-
-
 def dropout_p_values(outcome: Outcome, score: Floats, until: Tau) -> Floats:
     """The check of one score, in each sample of a stack."""
     scores = _normal_scores(score, outcome.samples)[:, None]
     return cox_tests.any_effect(_leaving(outcome, until), scores).test.p_value
-
-
-def _default_until(outcome: Outcome) -> float:
-    return outcome.horizon_by_rule or outcome.last_event
 
 
 def _leaving(outcome: Outcome, until: Tau) -> Outcome:
@@ -172,32 +207,6 @@ def _across_strata(outcome: Outcome, log_hazard: Floats, until: float) -> Floats
     return log_hazard + np.log(observed / expected)[strata]
 
 
-def _decide(
-    outcome: Outcome,
-    tested: Sequence[Floats],
-    grouped: Sequence[Floats],
-    censoring_by: Floats | None,
-    until: float,
-) -> Weighting:
-    leaving = _leaving(outcome, until)
-    scores = _standardised(tested)
-    check = _check(leaving, scores)
-    weighting = Weighting(outcome, check, "kaplan_meier", until)
-    if asks_for_usual_weights(censoring_by):
-        return weighting
-    if check.status == "failed":
-        if len(grouped) > len(tested):
-            scores = _standardised(grouped)
-        weighting = _within_groups(weighting, leaving, scores)
-    if censoring_by is None:
-        return weighting
-    if outcome.entry is not None:
-        raise ValueError("`censoring_by` does not go with delayed entry, which takes no weights.")
-    modelled = replace(outcome, censoring_by=censoring_by, dropout_until=until)
-    _require_usable_weights(modelled)
-    return replace(weighting, outcome=modelled, weights="chosen")
-
-
 def _check(leaving: Outcome, scores: Floats) -> Check:
     if not leaving.event.any():
         return Check("censoring", "passed")
@@ -220,13 +229,13 @@ def _within_groups(usual: Weighting, leaving: Outcome, scores: Floats) -> Weight
     direction = cox_tests.any_effect(leaving, scores).direction[0]
     leaves_sooner = np.sum(scores * direction, axis=1)
     groups = risk_groups.equal_groups(outcome, -leaves_sooner, until)
-    in_groups = replace(outcome, risk_groups=groups)
+    curves = risk_groups.Curves(outcome, groups)
 
     def first_sizeable(times: Floats, shares: Floats) -> float:
         return float(times.min(where=(shares > SIZEABLE) & (times < until), initial=np.inf))
 
-    thin = risk_groups.beyond_reach(in_groups, SMALLEST_STABLE_G - 1e-12, until)
-    gone = risk_groups.beyond_reach(in_groups, 0, until)
+    thin = risk_groups.beyond_reach(curves, SMALLEST_STABLE_G - 1e-12, until)
+    gone = risk_groups.beyond_reach(curves, 0, until)
     followed_until = first_sizeable(gone.times, np.maximum(gone.subjects, gone.events))
 
     # A score may run either way, so the events say which end of it has the high risk.
@@ -240,18 +249,23 @@ def _within_groups(usual: Weighting, leaving: Outcome, scores: Floats) -> Weight
     joined = risk_groups.joined_until_followed(outcome, groups, until)
     if not joined.any():  # one group's curve is the usual one
         return weighting
-    return replace(weighting, outcome=replace(outcome, risk_groups=joined), weights="risk_groups")
+    return replace(weighting, outcome=risk_groups.in_groups(outcome, joined))
 
 
-def _require_usable_weights(outcome: Outcome) -> None:
-    """The weights do not depend on the ranking, so any ranking shows whether they exist."""
-    censoring.require_model(outcome)
+def _with_cox_weights(outcome: Outcome, predictors: Floats, until: float) -> Outcome:
+    if outcome.entry is not None:
+        raise ValueError("`censoring_by` does not go with delayed entry, which takes no weights.")
+    weights = censoring.CoxWeights(predictors, until)
+    outcome = replace(outcome, censoring=weights)
+    censoring.require_model(outcome, weights)
+    # The weights do not depend on the ranking, so any ranking shows whether they exist.
     scoring = Scoring(outcome, Prediction(outcome.time))
-    if np.isnan(scoring.estimates(UNO, outcome.dropout_until, with_se=False).estimate[0]):
+    if np.isnan(scoring.estimates(UNO, until, with_se=False).estimate[0]):
         raise ValueError(
             "The model of drop-out gives some subjects almost no chance of being followed. "
             "Use an earlier horizon, or transform its predictors."
         )
+    return outcome
 
 
 def _normal_scores(score: Floats, samples: int = 1) -> Floats:

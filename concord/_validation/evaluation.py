@@ -21,8 +21,8 @@ from concord._estimators.scoring import Prediction, warn
 from concord._models.assess import assess, for_caller
 from concord._models.cohort import Columns, complete_cases
 from concord._models.terms import as_list
-from concord._validation.dropout import censoring_design, censoring_terms, weighting_of_scores
-from concord._validation.horizons import require_follow_up
+from concord._validation.dropout import ScoredCohort, censoring_design, censoring_terms
+from concord._validation.horizons import weighting_up_to
 from concord._validation.weights_note import weights_note
 
 _AT_HORIZON = ("auc", "brier", "null_brier", "predicted", "observed", "scaled_brier")
@@ -135,9 +135,11 @@ def evaluate(
     chosen = censoring_design(dropout_terms, cohort)
     if chosen is not None:
         chosen = chosen[predicted.rows]
-    weighting_until = partial(weighting_of_scores, outcome, [predicted.prediction], chosen)
-    until = max(tau or 0, risks_at or 0)
-    weighting = require_follow_up(weighting_until, until) if until else weighting_until()
+    scored = ScoredCohort.of_scores(outcome, [predicted.prediction], chosen)
+    if until := max(tau or 0, risks_at or 0):
+        weighting = weighting_up_to(scored, until)
+    else:  # a C over all follow-up asks for no time, so none is refused
+        weighting = scored.weighting(outcome.horizon_by_rule or outcome.last_event)
     assessment = assess(weighting.outcome, [predicted.prediction], tau, horizon).with_pairs()
     warn(assessment.caution)
 

@@ -1,6 +1,7 @@
-"""The times up to which, and at which, a study is scored."""
+"""The times up to which, and at which, a study is scored, and its censoring weights up to then."""
 
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,10 @@ import numpy as np
 from concord._estimators.kaplan_meier import round_down
 from concord._estimators.outcome import Outcome
 from concord._estimators.status import can_judge_at
-from concord._validation.dropout import SIZEABLE, Weighting
+from concord._validation.dropout import SIZEABLE, ScoredCohort, Weighting
 
-# One cohort's drop-out procedure, called with `until=`, the last time that would be scored.
-WeightingUntil = Callable[..., Weighting]
+# One cohort's weighting, given the last time that would be scored.
+WeightingUntil = Callable[[float], Weighting]
 
 
 class NotFollowedError(ValueError):
@@ -19,41 +20,81 @@ class NotFollowedError(ValueError):
 
 
 class Times(NamedTuple):
-    tau: float | None  # C counts the events before this time
-    horizon: float | None  # risks are judged at this time
+    tau: float | None = None  # C counts the events before this time
+    horizon: float | None = None  # risks are judged at this time
 
     def last_scored(self, outcome: Outcome) -> float:
         return float(max(self.tau or outcome.last_event, self.horizon or 0))
 
 
-def default_times(outcomes: Sequence[Outcome], given: Times, latest_risk: float = np.inf) -> Times:
-    """Fill in what the user left open. A model has no risks past `latest_risk`."""
-    tau = given.tau or _default_tau(outcomes, given.horizon)
-    horizon = given.horizon or _default_horizon(outcomes, given.tau, latest_risk)
-    return Times(tau, horizon)
+class Decision(NamedTuple):
+    """How a study is to be scored."""
+
+    times: Times
+    weightings: list[Weighting]  # for each cohort
+    is_shortened: bool  # whether drop-out in some groups of risk made the times earlier
 
 
-def within_reach(times: Times, outcome: Outcome, weighting_until: WeightingUntil) -> Times:
+def times_and_weights(cohorts: Sequence[ScoredCohort], given: Times) -> Decision:
+    """Fill in the times that the user left open, check drop-out up to then, and weigh.
+
+    If the user gave no time, both are moved to one that every cohort's groups of risk reach.
+    A time that the user gave is never moved, but may be refused.
+    """
+    outcomes = [cohort.outcome for cohort in cohorts]
+    latest_risk = min(cohort.latest_risk for cohort in cohorts)
+    by_default = Times(
+        given.tau or _default_tau(outcomes, given.horizon),
+        given.horizon or _default_horizon(outcomes, given.tau, latest_risk),
+    )
+
+    @cache
+    def weighting(cohort: ScoredCohort, tau: float | None, until: float) -> Weighting:
+        return cohort.weighting(until, tau)
+
+    def within_reach(times: Times) -> Times:
+        for cohort in cohorts:
+            with cohort.explaining():
+                weighting_until = partial(weighting, cohort.without_model, times.tau)
+                earlier = _within_reach(times, cohort.outcome, weighting_until)
+            if earlier != times:
+                return within_reach(earlier)
+        return times
+
+    times = within_reach(by_default) if given == Times() else by_default
+    weightings = []
+    for cohort in cohorts:
+        with cohort.explaining():
+            until = times.last_scored(cohort.outcome)
+            weightings.append(_require_follow_up(partial(weighting, cohort, times.tau), until))
+    return Decision(times, weightings, is_shortened=times != by_default)
+
+
+def weighting_up_to(cohort: ScoredCohort, time: float) -> Weighting:
+    """For one cohort that is scored up to a time that the user gave."""
+    return times_and_weights([cohort], Times(time, time)).weightings[0]
+
+
+def _within_reach(times: Times, outcome: Outcome, weighting_until: WeightingUntil) -> Times:
     """Default times, made earlier if drop-out depends on risk and leaves some groups thin.
 
     It is the book's rule for a horizon, applied to the groups of risk.
     """
     until = times.last_scored(outcome)
-    latest = _latest_within(until, lambda time: weighting_until(until=time).stable_until)
+    latest = _latest_within(until, lambda time: weighting_until(time).stable_until)
     if not outcome.events_before(latest):  # then settle for a time that the groups reach at all
-        latest = _latest_within(until, lambda time: weighting_until(until=time).followed_until)
+        latest = _latest_within(until, lambda time: weighting_until(time).followed_until)
     if latest == until or not outcome.events_before(latest):
-        require_follow_up(weighting_until, until)
         return times
     return Times(min(times.tau or latest, latest), times.horizon and min(times.horizon, latest))
 
 
-def require_follow_up(weighting_until: WeightingUntil, time: float) -> Weighting:
+def _require_follow_up(weighting_until: WeightingUntil, time: float) -> Weighting:
     """The weighting up to a time that the user chose, or an error with the latest that will do."""
-    weighting = weighting_until(until=time)
+    weighting = weighting_until(time)
     if weighting.followed_until >= time:
         return weighting
-    latest = _latest_within(time, lambda time: weighting_until(until=time).followed_until)
+    latest = _latest_within(time, lambda time: weighting_until(time).followed_until)
     remedy = f"The latest time that will do is {latest:.10g}."
     if not weighting.outcome.events_before(latest):
         remedy = "No earlier time will do, since there is no event before their follow-up ends."
@@ -89,6 +130,8 @@ def _default_tau(outcomes: Sequence[Outcome], horizon: float | None) -> float | 
 
 def _default_horizon(outcomes: Sequence[Outcome], tau: float | None, latest: float) -> float | None:
     """Tau, or else a round time by which about three quarters of the events have happened."""
+    if not latest:
+        return None
     late = min(np.quantile(outcome.time[outcome.event], 0.75) for outcome in outcomes)
     candidates = [
         tau,

@@ -28,12 +28,12 @@ def canonical_order(outcome: Outcome, design: Floats) -> Integers:
     """
     keys = [outcome.time, outcome.event, *design.T[::-1], outcome.ended]
     groupings = [codes for codes in (outcome.strata, outcome.cluster) if codes is not None]
-    if groupings or outcome.censoring_by is not None:
+    predictors = outcome.censoring.basis.get("predictors")
+    if groupings or predictors is not None:
         fingerprint = _row_fingerprints(keys)
-        if outcome.censoring_by is not None:
+        if predictors is not None:
             # Fitted scores differ in their last digits with the order of the rows.
-            dropout = outcome.censoring_by.astype(np.float32)
-            fingerprint = _row_fingerprints([fingerprint, *dropout.T])
+            fingerprint = _row_fingerprints([fingerprint, *predictors.astype(np.float32).T])
         for codes in groupings * 2:  # twice, so that strata and clusters each inform the other
             totals = np.zeros(codes.max() + 1, np.uint64)
             np.add.at(totals, codes, fingerprint)

@@ -16,7 +16,7 @@ from concord._simulation.scenario import process_of
 from concord._simulation.simulate import chunk_sizes
 from concord._simulation.streams import Streams
 from concord._validation import bootstrap as resampling
-from concord._validation.dropout import weighting_of_models
+from concord._validation.dropout import ScoredCohort
 
 SEED, TAU = 1, 1.0
 
@@ -168,7 +168,7 @@ def bootstrap_cliffs():
         fits = [
             concord.fit_cox(data, predictors=terms[: k + 1], **outcome) for k in range(len(terms))
         ]
-        weighting = weighting_of_models(fits, until=tau)
+        weighting = ScoredCohort.of_fits([model.fits for model in fits]).weighting(tau)
         plan = {"taus": [None, tau], "horizons": [tau], "resamples": 100, "seed": SEED}
         return [
             timed(partial(resampling.bootstrap, fits, scored, **plan), 3)[0]

@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 
 from concord import at_horizon, harrell, uno
-from concord._estimators import censoring, cox_fit
+from concord._estimators import cox_fit
+from concord._estimators.censoring import CoxWeights
 from concord._estimators.outcome import Outcome
+from concord._estimators.risk_groups import groups_of, in_groups
 from concord._estimators.scoring import Prediction, Scoring
 from concord._estimators.status import Status
 from concord._estimators.uno import UNO
@@ -25,7 +27,9 @@ def study(seed, n=60):
     risk, z = rng.normal(size=(2, n))
     times = rng.exponential(np.exp([-risk, -1.5 * z, -z]))
     cause = times.argmin(axis=0)
-    return Outcome(times.min(axis=0), cause == 0, cause == 1, censoring_by=z[:, None]), risk
+    return Outcome(
+        times.min(axis=0), cause == 0, cause == 1, censoring=CoxWeights(z[:, None])
+    ), risk
 
 
 def uno_of(outcome, risk, tau=0.8, **options):
@@ -46,7 +50,7 @@ def test_every_mix_of_options_is_the_pair_by_pair_count(strata):
     for seed, (weighted, clustered) in enumerate(product([False, True], repeat=2)):
         outcome, risk = study(seed)
         row = np.arange(len(risk))
-        z = outcome.censoring_by[:, 0]
+        z = outcome.censoring.predictors[:, 0]
         options = {"competing": outcome.competing.tolist(), "strata": (row % strata).tolist()}
         options["weights"] = (0.5 + weighted * (row % 4)).tolist()
         if clustered:
@@ -67,11 +71,11 @@ def test_every_mix_of_options_is_the_pair_by_pair_count(strata):
 def test_each_subjects_inverse_g_is_from_the_baseline_hazard():
     outcome, _ = study(0)
     at = np.minimum(outcome.time, 0.4)
-    beta = censoring.model(outcome).fit.coefficients[0]
-    ratio = np.exp(outcome.censoring_by @ beta)
+    beta = outcome.censoring.model(outcome).fit.coefficients[0]
+    ratio = np.exp(outcome.censoring.predictors @ beta)
     ones = np.ones(len(at))
     hazard = [oracles.censoring_hazard(outcome.time, outcome.ended, ones, ratio, t) for t in at]
-    assert censoring.modelled_inverse_g(outcome, at) == pytest.approx(np.exp(hazard * ratio))
+    assert Status(outcome, 0.4).inverse_g == pytest.approx(np.exp(hazard * ratio))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -90,11 +94,12 @@ def test_counts_as_weights_agree_with_copies(seed):
 @pytest.mark.parametrize("modelled", [False, True])
 def test_a_stack_is_scored_sample_by_sample_each_to_its_own_horizon(modelled):
     outcomes, risks = zip(*(study(seed) for seed in range(4)), strict=True)
-    names = ["time", "event", "competing", "censoring_by"]
+    names = ["time", "event", "competing"]
     columns = {name: np.concatenate([getattr(one, name) for one in outcomes]) for name in names}
-    stack = Outcome(**columns, samples=len(outcomes))
+    predictors = np.concatenate([one.censoring.predictors for one in outcomes])
+    stack = Outcome(**columns, censoring=CoxWeights(predictors), samples=len(outcomes))
     if not modelled:
-        stack, *outcomes = (replace(one, censoring_by=None) for one in (stack, *outcomes))
+        stack, *outcomes = (one.with_usual_weights() for one in (stack, *outcomes))
     taus = np.array([0.3, 0.5, 0.8, np.inf])
     together = uno_of(stack, np.concatenate(risks), taus)
     for sample, arguments in enumerate(zip(outcomes, risks, taus, strict=True)):
@@ -115,7 +120,9 @@ def test_scores_and_horizons_share_one_fit(monkeypatch):
 
 def test_a_predictor_that_is_constant_in_a_subgroup_is_harmless():
     outcome, risk = study(0)
-    padded = replace(outcome, censoring_by=np.column_stack([np.ones(60), outcome.censoring_by]))
+    padded = replace(
+        outcome, censoring=CoxWeights(np.column_stack([np.ones(60), outcome.censoring.predictors]))
+    )
     assert uno_of(padded, risk).estimate == pytest.approx(uno_of(outcome, risk).estimate)
 
 
@@ -124,10 +131,10 @@ def test_weights_too_large_to_work_out_give_no_estimate():
     outcome.time[:2] = outcome.time.max() + [1, 2]  # an event, outlived by a certain drop-out
     outcome.event[:2] = True, False
     outcome.competing[:2] = False
-    outcome.censoring_by[1] = 6
+    outcome.censoring.predictors[1] = 6
     assert np.isnan(uno_of(outcome, risk, np.inf, with_se=False).estimate)
     with pytest.raises(ValueError, match="earlier tau"):
-        uno(outcome.time, outcome.event, risk, censoring_by=outcome.censoring_by)
+        uno(outcome.time, outcome.event, risk, censoring_by=outcome.censoring.predictors)
 
 
 @pytest.mark.parametrize("follow_up", ["end of study", "straggler", "whole years", "two waves"])
@@ -148,16 +155,16 @@ def test_a_cox_model_is_right_when_many_are_censored_together(follow_up):
     result = uno(time, event_time <= leaves, risk, tau=1, censoring_by=risk)
     uncensored = harrell(event_time, np.ones(len(risk)), risk, tau=1)
     assert result.estimate == pytest.approx(uncensored.estimate, abs=2 * result.se)
-    outcome = Outcome(time, event_time <= leaves, censoring_by=risk[:, None], dropout_until=1)
+    outcome = Outcome(time, event_time <= leaves, censoring=CoxWeights(risk[:, None], until=1))
     observed = Status(outcome, 1.0).risk
     assert observed.estimate == pytest.approx(np.mean(event_time <= 1), abs=2 * observed.se)
 
 
 def grouped_study(seed, **options):
     outcome, risk = study(seed)
-    groups = np.digitize(outcome.censoring_by[:, 0], [-0.4, 0.4])
+    groups = np.digitize(outcome.censoring.predictors[:, 0], [-0.4, 0.4])
     tied = np.ceil(outcome.time * 20) / 20
-    return replace(outcome, time=tied, censoring_by=None, risk_groups=groups, **options), risk
+    return in_groups(replace(outcome, time=tied, **options), groups), risk
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -175,7 +182,7 @@ def test_weights_within_groups_give_the_pair_by_pair_count(seed):
             risk.tolist(),
             uno=True,
             tau=tau,
-            risk_groups=outcome.risk_groups.tolist(),
+            risk_groups=groups_of(outcome).tolist(),
             **lists,
         )
         result = uno_of(outcome, risk, tau)
@@ -186,8 +193,8 @@ def test_weights_within_groups_give_the_pair_by_pair_count(seed):
 def test_the_observed_risk_is_the_mean_of_the_groups_own_curves():
     outcome, _ = grouped_study(1)
     risks = []
-    for group in outcome.risk_groups:
-        rows = outcome.take(outcome.risk_groups == group)
+    for group in groups_of(outcome):
+        rows = outcome.take(groups_of(outcome) == group)
         arguments = rows.time, rows.event, np.full(len(rows.time), 0.5)
         table = at_horizon(*arguments, horizon=0.22, competing=rows.competing)
         risks.append(table.set_index("measure").loc["observed", "estimate"])

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from concord import at_horizon
+from concord._estimators.censoring import CoxWeights
 from concord._estimators.horizon import MEASURES, measures, quick_estimates
 from concord._estimators.kaplan_meier import stable_horizon
 from concord._estimators.outcome import Outcome
@@ -20,8 +21,11 @@ def table_of(**arguments):
     return at_horizon(**{"horizon": 1} | arguments).set_index("measure")
 
 
-def outcome_of(data, **options):
-    return Outcome.checked(data["time"], data["event"], competing=data["competing"], **options)
+def outcome_of(data, censoring_by=None, **options):
+    outcome = Outcome.checked(data["time"], data["event"], competing=data["competing"], **options)
+    if censoring_by is None:
+        return outcome
+    return replace(outcome, censoring=CoxWeights(np.reshape(censoring_by, (-1, 1))))
 
 
 def inside(outcome, risk, names=MEASURES):

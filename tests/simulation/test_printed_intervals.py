@@ -11,6 +11,7 @@ from scipy.stats import norm
 
 from concord import Scenario, harrell, simulate_intervals
 from concord._estimators import cox_fit
+from concord._estimators.risk_groups import in_groups
 from concord._models.cohort_model import by_cause
 from concord._simulation.intervals.designs import StudyDesign, stacked
 from concord._simulation.intervals.existing import _existing_models
@@ -40,7 +41,7 @@ def test_a_stack_is_bootstrapped_as_each_of_its_samples_would_be(groups, competi
     design = StudyDesign(120, np.array([0.6, 0.4]), groups, competing, dropout=-0.5)
     rng = np.random.default_rng(0)
     drawn = [design.draw(rng) for _ in range(2)]
-    outcomes = [replace(s.censored(0.5), risk_groups=(s.design[:, 0] > 0) * 1) for s in drawn]
+    outcomes = [in_groups(s.censored(0.5), (s.design[:, 0] > 0) * 1) for s in drawn]
 
     def optimisms(outcome, x, rng):
         causes = by_cause(outcome.with_usual_weights())

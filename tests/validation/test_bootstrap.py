@@ -13,7 +13,7 @@ from concord._estimators.pairs import PairWeights
 from concord._estimators.registry import ESTIMATORS
 from concord._estimators.scoring import Estimator
 from concord._validation.bootstrap import bootstrap
-from concord._validation.dropout import weighting_of_models
+from concord._validation.dropout import ScoredCohort
 
 OUTCOME = {"time": "time", "event": "death"}
 PBC = load_pbc().drop_duplicates("time").sort_values("time", ignore_index=True)
@@ -172,7 +172,8 @@ def test_no_result_depends_on_the_order_of_rows_or_the_names_of_groups(options):
     tables = []
     for rows in (data, shuffled):
         models = nested(rows, ["a"], ["b"], event_value=1, **options)
-        outcome = weighting_of_models(models, rows[["a"]].to_numpy(float), until=3).outcome
+        cohort = ScoredCohort.of_fits([m.fits for m in models], rows[["a"]].to_numpy(float))
+        outcome = cohort.weighting(3).outcome
         tables.append(run(models, outcome, taus=[3], horizons=[1]).table())
     assert tables[0].query("measure == 'uno'")["corrected"].notna().all()
     pd.testing.assert_frame_equal(*tables, atol=1e-8)

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,11 +11,12 @@ from lifelines.statistics import logrank_test
 from concord import fit_cox, recommend, uno
 from concord._advice.choice import advise
 from concord._estimators.outcome import Outcome
+from concord._estimators.risk_groups import groups_of
 from concord._estimators.scoring import Prediction
 from concord._estimators.status import Status
 from concord._models.assess import assess
-from concord._validation.dropout import weighting_of_models, weighting_of_scores
-from concord._validation.horizons import require_follow_up
+from concord._validation.dropout import ScoredCohort
+from concord._validation.horizons import weighting_up_to
 from tests.estimators import oracles
 
 TAU = 0.5
@@ -32,7 +32,7 @@ def study(log_hazard_ratio, n=1000, seed=0):
 
 def decide(outcome, *scores, **options):
     predictions = [Prediction(score, is_log_hazard=True) for score in scores]
-    return weighting_of_scores(outcome, predictions, until=TAU, **options)
+    return ScoredCohort.of_scores(outcome, predictions, **options).weighting(TAU)
 
 
 def advised(dropout, score):
@@ -74,8 +74,8 @@ def test_what_follows_the_horizon_changes_nothing(log_hazard_ratio, chosen):
 def test_several_scores_share_one_grouping_whatever_their_order():
     outcome, score = study(-0.7)
     noise = np.random.default_rng(5).normal(size=len(score))
-    groups = decide(outcome, noise, score).outcome.risk_groups
-    assert (groups == decide(outcome, score, noise).outcome.risk_groups).all()
+    groups = groups_of(decide(outcome, noise, score).outcome)
+    assert (groups == groups_of(decide(outcome, score, noise).outcome)).all()
     assert np.corrcoef(groups, score)[0, 1] > 0.9
 
 
@@ -101,17 +101,17 @@ def test_a_horizon_that_half_do_not_reach_is_refused_with_one_that_will_do(is_bi
     outcome, score, _ = cut_short(0.5)
     if is_binary:
         score = (score > np.median(score)) * 1.0
-    weighting_until = partial(weighting_of_scores, outcome, [Prediction(score)])
+    cohort = ScoredCohort.of_scores(outcome, [Prediction(score)])
     with pytest.raises(ValueError, match="nobody is followed to 0.5") as stop:
-        require_follow_up(weighting_until, TAU)
+        weighting_up_to(cohort, TAU)
     latest = float(re.search(r"will do is (.+)\.$", str(stop.value))[1])
     assert 0.33 < latest < 0.35
-    assert require_follow_up(weighting_until, latest).weights == "risk_groups"
+    assert weighting_up_to(cohort, latest).weights == "risk_groups"
 
 
 def test_neighbours_stand_in_for_a_small_group_that_does_not_reach_the_horizon():
     outcome, score, true_risk = cut_short(0.1)
-    dropout = require_follow_up(partial(weighting_of_scores, outcome, [Prediction(score)]), TAU)
+    dropout = weighting_up_to(ScoredCohort.of_scores(outcome, [Prediction(score)]), TAU)
     status = Status(dropout.outcome, TAU)
     known = outcome.event | (outcome.time > TAU)
     assert status.inverse_g[known].sum() == pytest.approx(len(score))  # nobody is lost
@@ -134,7 +134,7 @@ def test_the_whole_procedure_covers(log_hazard_ratio):
 def test_a_score_counts_only_by_its_order():
     outcome, score = study(-1)
     scales = [score, np.exp(3 * score), np.where(score == score.max(), 1e300, score)]
-    decisions = [weighting_of_scores(outcome, [Prediction(s)], until=TAU) for s in scales]
+    decisions = [decide(outcome, s) for s in scales]
     estimates = {advised(dropout, score).estimate for dropout in decisions}
     assert len(estimates) == 1
 
@@ -216,7 +216,7 @@ def test_recommend_agrees_with_the_decision_for_nested_models(log_hazard_ratio):
         {"time": outcome.time, "event": outcome.event, "a": part, "b": score - part}
     )
     models = [fit_cox(data, time="time", event="event", predictors=p) for p in ("a", ["a", "b"])]
-    dropout = weighting_of_models(models, until=TAU)
+    dropout = ScoredCohort.of_fits([model.fits for model in models]).weighting(TAU)
     assert dropout.weights == ("risk_groups" if log_hazard_ratio else "kaplan_meier")
     assert advise(models[-1], TAU).dropout.check == dropout.check
     conclusion = recommend(models[-1], tau=TAU).reasons[-1]

@@ -9,6 +9,7 @@ from scipy.special import log_ndtr, ndtri
 from scipy.stats import qmc
 
 from concord._estimators.outcome import Outcome
+from concord._estimators.risk_groups import groups_of, in_groups
 from concord._kernels.arrays import Floats
 from concord._simulation.intervals.follow_up import FOLLOW_UP, YEARLY_HAZARD
 
@@ -120,13 +121,16 @@ class StudyDesign:
 
 
 def stacked(outcomes: Sequence[Outcome]) -> Outcome:
-    """Samples of one size and one design, end to end. No two share a stratum or a cluster."""
+    """Samples of one design and kind of weights, end to end. None share a stratum or cluster."""
     columns: dict[str, Any] = {}
-    for name in ("time", "event", "competing", "risk_groups", "strata", "cluster"):
+    for name in ("time", "event", "competing", "strata", "cluster"):
         parts = [getattr(outcome, name) for outcome in outcomes]
         if parts[0] is None:
             continue
         if name in ("strata", "cluster"):
             parts = [codes + k * (codes.max() + 1) for k, codes in enumerate(parts)]
         columns[name] = np.concatenate(parts)
-    return Outcome(**columns, samples=len(outcomes))
+    stack = Outcome(**columns, samples=len(outcomes))
+    if outcomes[0].has_usual_weights:
+        return stack
+    return in_groups(stack, np.concatenate([groups_of(outcome) for outcome in outcomes]))

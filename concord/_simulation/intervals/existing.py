@@ -1,7 +1,6 @@
 """The intervals of a report that validates two existing models."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,11 +20,8 @@ from concord._simulation.intervals.replication import (
     Replication,
     in_subgroup,
 )
-from concord._validation.dropout import weighting_of_scores
-from concord._validation.horizons import (
-    NotFollowedError,
-    require_follow_up,
-)
+from concord._validation.dropout import ScoredCohort
+from concord._validation.horizons import NotFollowedError, weighting_up_to
 from concord._validation.optimism import subgroup_c
 
 _AT_HORIZON = (
@@ -57,8 +53,9 @@ def of_existing_models(study: Replication, replicates: int) -> Iterator[pd.DataF
             continue
         predictions = _existing_models(study, x)
         try:
-            weighting_until = partial(weighting_of_scores, outcome, predictions)
-            outcome = require_follow_up(weighting_until, study.horizon).outcome
+            outcome = weighting_up_to(
+                ScoredCohort.of_scores(outcome, predictions), study.horizon
+            ).outcome
         except NotFollowedError:
             continue
         for interval in _validated(study, outcome, predictions, x):

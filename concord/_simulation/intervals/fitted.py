@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +26,8 @@ from concord._simulation.intervals.replication import (
     is_in_subgroup,
 )
 from concord._validation.bootstrap import Plan, bootstrap_fits, estimators_for, in_new_subjects
-from concord._validation.dropout import weighting_of_fits
-from concord._validation.horizons import (
-    NotFollowedError,
-    Times,
-    require_follow_up,
-)
+from concord._validation.dropout import ScoredCohort
+from concord._validation.horizons import NotFollowedError, Times, times_and_weights
 from concord._validation.optimism import Corrected, subgroup_c
 
 _STACKED_ROWS = 10_000  # the samples that are resampled together hold about this many subjects
@@ -49,20 +44,17 @@ class _Sample(NamedTuple):
 
 def of_fitted_models(study: Replication, replicates: int, resamples: int) -> Iterator[pd.DataFrame]:
     """Samples are resampled in stacks. A stack's samples must all have the same kind of weights."""
-    waiting: dict[bool, list[_Sample]] = defaultdict(list)
+    waiting: dict[type, list[_Sample]] = defaultdict(list)
     for replicate in progress(range(replicates), "Simulating"):
         steps = study.fit(*study.draw())
         if not all(fit.converged[0] for fits in steps for fit in fits):
             continue
-        fit = steps[-1][0]
-        weighting_until = cache(partial(weighting_of_fits, steps))
         try:
-            times = study.times(fit.outcome, weighting_until)
-            outcome = require_follow_up(weighting_until, times.last_scored(fit.outcome)).outcome
+            times, (weighting,), _ = times_and_weights([ScoredCohort.of_fits(steps)], study.given)
         except NotFollowedError:
             continue
-        kind = outcome.has_usual_weights
-        waiting[kind].append(_Sample(replicate, outcome, fit, times))
+        kind = type(weighting.outcome.censoring)
+        waiting[kind].append(_Sample(replicate, weighting.outcome, steps[-1][0], times))
         if len(waiting[kind]) * study.design.n >= _STACKED_ROWS:
             yield from _corrected(study, waiting.pop(kind), resamples)
     for samples in waiting.values():

@@ -1,11 +1,10 @@
 """What the simulated studies of one design share."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from concord._estimators import cox_fit
 from concord._estimators.cox_fit import FULL
@@ -16,13 +15,8 @@ from concord._kernels.arrays import Flags, Floats
 from concord._models.cohort_model import Fits, by_cause
 from concord._simulation.intervals.designs import StudyDesign, Uncensored
 from concord._simulation.intervals.follow_up import HORIZON
-from concord._validation.dropout import weighting_of_scores
-from concord._validation.horizons import (
-    Times,
-    WeightingUntil,
-    default_times,
-    within_reach,
-)
+from concord._validation.dropout import ScoredCohort
+from concord._validation.horizons import Times, times_and_weights
 from concord._validation.optimism import cluster_df
 from concord._validation.row_order import canonical_order
 
@@ -67,21 +61,19 @@ class Replication:
             rate = float(np.quantile(ratios, censoring)) if censoring else 0.0
         return cls(design, (base, len(design.coefficients)), population, rate, rng, resampling)
 
-    def times(self, outcome: Outcome, weighting_until: WeightingUntil) -> Times:
-        """Those of a report on these subjects."""
-        if self.design.follow_up is not None:
-            return Times(HORIZON, HORIZON)
-        strata = np.zeros(len(outcome.time)) if outcome.strata is None else outcome.strata
-        latest_risk = pd.Series(outcome.time).groupby(strata).max().min()
-        times = default_times([outcome], Times(None, None), latest_risk)
-        return within_reach(times, outcome, weighting_until)
+    @property
+    def given(self) -> Times:
+        """The times that a report on these studies is given."""
+        return Times() if self.design.follow_up is None else Times(HORIZON, HORIZON)
 
     @cached_property
     def horizon(self) -> float:
         """For existing models."""
+        if self.given.horizon is not None:
+            return self.given.horizon
         seen = replace(self.population.censored(self.dropout_rate), strata=None)
         score = Prediction(self.population.design @ self.design.coefficients)
-        times = self.times(seen, partial(weighting_of_scores, seen, [score]))
+        times = times_and_weights([ScoredCohort.of_scores(seen, [score])], self.given).times
         assert times.horizon is not None
         return times.horizon
 
