@@ -38,6 +38,7 @@ class Repeats(NamedTuple):
     column: Hashable
     subjects: int
     rows: int
+    codes: np.ndarray
 
 
 def looks_like_identifier(name: Hashable) -> bool:
@@ -63,8 +64,16 @@ def repeated_subjects(data: pd.DataFrame, kept: np.ndarray) -> Repeats | None:
             if _is_unique(labels, within):
                 return None
         position, labels = candidates[0]
-        return Repeats(data.columns[position], labels.nunique(), int(labels.count()))
+        return Repeats(
+            data.columns[position], labels.nunique(), int(labels.count()), pd.factorize(labels)[0]
+        )
     return None
+
+
+def subject_codes(data: pd.DataFrame, kept: np.ndarray) -> np.ndarray:
+    """A number for the subject of each `kept` row."""
+    named = repeated_subjects(data, kept)
+    return np.arange(kept.sum()) if named is None else named.codes
 
 
 def _labels(column: pd.Series) -> pd.Series:

@@ -11,6 +11,7 @@ from concord._kernels.arrays import Flags, Floats, Integers
 from concord._kernels.decimals import widen
 
 MOST_CATEGORIES = 50
+FEWEST_TO_NAME = 10  # subjects in a group: a smaller one may be a person or a family
 _NUMERIC_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _PANDAS = pd.Series, pd.DataFrame
 

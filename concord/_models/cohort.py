@@ -71,6 +71,10 @@ class UsedColumn:
         """The rows in each category."""
         return _count(self.values) if self._has_levels else None
 
+    def levels_in(self, rows: np.ndarray) -> dict[str, int]:
+        """The same, among these rows alone."""
+        return _count(self.values[rows])
+
     @property
     def distinct(self) -> int:
         return self.values.nunique()

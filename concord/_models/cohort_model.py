@@ -11,6 +11,7 @@ import pandas as pd
 from concord._columns.cells import listed, shown
 from concord._estimators.cox_fit import CoxFit
 from concord._estimators.incidence import incidence
+from concord._estimators.inputs import FEWEST_TO_NAME
 from concord._estimators.outcome import Outcome, Tau
 from concord._estimators.scoring import Prediction
 from concord._kernels.arrays import Floats, Integers
@@ -118,10 +119,10 @@ def stratum_codes(follow_up: pd.Series, labels: pd.DataFrame) -> Integers:
     """Each row's position among the strata that `follow_up` is indexed by."""
     codes = match_strata(labels, follow_up.index)
     if (codes < 0).any():
-        new = tuple(labels.iloc[codes.argmin()])
+        new = labels[codes < 0].value_counts()
         raise ValueError(
-            f"The stratum {stratum_name(new)} is new to the model, which has no "
-            "baseline hazard for it, and so no risks."
+            f"The stratum {stratum_name(new.index[0], new.iloc[0])} is new to the model, which has "
+            "no baseline hazard for it, and so no risks."
         )
     return codes
 
@@ -135,8 +136,10 @@ def shortest(follow_up: pd.Series, strata: Integers | None) -> FollowUpEnd:
     """When follow-up first ends among these strata."""
     if strata is None:
         return FollowUpEnd(follow_up.min(), "")
-    ends = follow_up.iloc[np.unique(strata)]
-    return FollowUpEnd(ends.min(), f" in the stratum {stratum_name(ends.idxmin())}")
+    codes, rows = np.unique(strata, return_counts=True)
+    ends = follow_up.iloc[codes]
+    name = stratum_name(ends.idxmin(), rows[ends.argmin()])
+    return FollowUpEnd(ends.min(), f" in the stratum {name}")
 
 
 def past_follow_up(horizon: float, end: float, where: str) -> ValueError:
@@ -146,5 +149,8 @@ def past_follow_up(horizon: float, end: float, where: str) -> ValueError:
     )
 
 
-def stratum_name(stratum: tuple[object, ...]) -> str:
+def stratum_name(stratum: tuple[object, ...], rows: int) -> str:
+    """Its labels, unless it may be a person: a notebook that stops keeps the message."""
+    if rows < FEWEST_TO_NAME:
+        return f"of {rows} of these rows"
     return listed([*map(shown, stratum)])

@@ -23,6 +23,7 @@ from concord._models.factors import levels_of
 from concord._models.step_tests import step_evidence, step_test
 from concord._models.terms import as_list
 from concord._report import details
+from concord._report.disclosure import in_large_group, refuse_people_as_categories
 from concord._report.results import COLUMNS, CORRECTION, FEWEST_FOR_AN_INTERVAL, KEYS, Results
 from concord._report.study import Sample, Study, blaming
 from concord._validation.bootstrap import bootstrap
@@ -62,6 +63,7 @@ class _Scored:
 
 def analyse(study: Study) -> Results:
     """The bootstrap is slow, so whatever can fail comes before it."""
+    refuse_people_as_categories(study.samples[0])
     cohorts = []
     parts = []
     for sample in study.samples:
@@ -75,7 +77,7 @@ def analyse(study: Study) -> Results:
     first = cohorts[0]
     advice = None
     if study.models:
-        tables |= details.of_model(study.models[-1], study.horizon)
+        tables |= details.of_model(study.models[-1], first.sample, study.horizon)
         advice = advise(study.models[-1], study.tau, first.dropout)
         table = _with_bootstrap(table, first)
     return Results(
@@ -195,7 +197,10 @@ def _subgroups(scored: _Scored, tau: float | None) -> Iterator[pd.DataFrame]:
     members = {level: (groups == level).to_numpy() for level in levels_of(groups, by)}
     if groups.isna().any():
         members["(missing)"] = groups.isna().to_numpy() | members.get("(missing)", False)
+    is_large = in_large_group(scored.sample, groups)
     for group, rows in members.items():
+        if not is_large[rows].any():
+            continue
         table = _in_subgroup(scored, rows, tau).rename(columns={"estimator": "measure"})
         table = table[table["measure"].isin(_estimators(scored.study, tau, for_rankings()))]
         table = table.assign(group=group, tau=tau, df=cluster_df(scored.outcome.take(rows)))

@@ -8,11 +8,12 @@ from lifelines import KaplanMeierFitter
 
 from concord._estimators.calibration import calibration_groups
 from concord._estimators.calibration_curve import calibration_curve
-from concord._estimators.inputs import MOST_CATEGORIES
+from concord._estimators.inputs import FEWEST_TO_NAME
 from concord._estimators.status import Status
 from concord._kernels.arrays import Floats
 from concord._models.cox import CoxModel
 from concord._report.baseline import baseline_survival
+from concord._report.disclosure import in_large_group
 from concord._report.effects import spline_curves
 from concord._report.study import Sample
 
@@ -51,7 +52,13 @@ def calibration(
     curve = _keyed(curves)
     if not sample.has_fixed_predictions:  # the band takes the risks as fixed
         curve = curve.assign(lower=np.nan, upper=np.nan)
-    return {"calibration": _keyed(groups), "calibration_curve": curve}
+    # The observed risk of the few who share a rare predicted risk is their own outcome.
+    subjects = (curve["share"] * len(sample.outcome.time)).round()
+    grouped = _keyed(groups)
+    return {
+        "calibration": grouped[grouped["n"] >= FEWEST_TO_NAME],
+        "calibration_curve": curve[curve["smooth"] | (subjects >= FEWEST_TO_NAME)],
+    }
 
 
 def _keyed(tables: Mapping[tuple[str, int], pd.DataFrame]) -> pd.DataFrame:
@@ -59,7 +66,7 @@ def _keyed(tables: Mapping[tuple[str, int], pd.DataFrame]) -> pd.DataFrame:
     return stacked.reset_index(["cohort", "step"]).reset_index(drop=True)
 
 
-def of_model(model: CoxModel, horizon: float | None) -> dict[str, pd.DataFrame]:
+def of_model(model: CoxModel, sample: Sample, horizon: float | None) -> dict[str, pd.DataFrame]:
     """Its checks and coefficients, the curves of its splines, and its baseline at the horizon."""
     checks = model.checks()
     hazards_p = checks[checks["check"] == "proportional_hazards"].set_index("term")["p_value"]
@@ -70,9 +77,11 @@ def of_model(model: CoxModel, horizon: float | None) -> dict[str, pd.DataFrame]:
     curves = list(spline_curves(model))
     if curves:
         tables["splines"] = pd.concat(curves, ignore_index=True)
-    # A baseline for each of many small strata, such as matched pairs, would describe subjects.
-    if horizon is not None and len(model.follow_up) <= MOST_CATEGORIES:
+    # The baseline of a small stratum, such as a matched pair, says whether its subjects had events.
+    strata = sample.outcome.strata
+    large = [0] if strata is None else np.unique(strata[in_large_group(sample, strata)])
+    if horizon is not None and len(large):
         baseline = baseline_survival(model, horizon)
         if baseline is not None:
-            tables["baseline"] = baseline.assign(horizon=horizon)
+            tables["baseline"] = baseline.iloc[large].reset_index(drop=True).assign(horizon=horizon)
     return tables

@@ -12,6 +12,7 @@ from concord._estimators.registry import for_rankings
 from concord._models.cohort import UsedColumn
 from concord._models.terms import as_list
 from concord._report.digits import number, percent, style_for
+from concord._report.disclosure import levels_to_name
 from concord._report.results import Results
 from concord._report.study import Sample, Study
 from concord._report.wording import Wording
@@ -70,7 +71,7 @@ def used_columns(study: Study) -> pd.DataFrame:
     for sample in study.samples:
         heading = sample.name if len(study.samples) > 1 else "Range, or levels (rows)"
         used = [column for column in sample.cohort.used if column.role != "event"]
-        columns[heading] = {_name(column, study): _values(column) for column in used}
+        columns[heading] = {_name(column, study): _values(sample, column) for column in used}
     return pd.DataFrame(columns).rename_axis("Column")
 
 
@@ -80,15 +81,17 @@ def _name(column: UsedColumn, study: Study) -> str:
     return column.name
 
 
-def _values(column: UsedColumn) -> str:
-    if column.role == "cluster":  # whose labels may identify people
-        return f"{column.distinct:,} clusters"
-    if column.levels and len(column.levels) <= _MOST_LEVELS_SHOWN:
-        return ", ".join(f"{short(label)}\xa0({rows:,})" for label, rows in column.levels.items())
-    if column.range and not column.levels:
+def _values(sample: Sample, column: UsedColumn) -> str:
+    if column.range:
         low, high = map(_limit, column.range)
         return f"{low}\xa0to\xa0{high}"
-    return f"{column.distinct:,} levels"
+    named = levels_to_name(sample, column)
+    if not named or column.distinct > _MOST_LEVELS_SHOWN:
+        return f"{column.distinct:,} {'clusters' if column.role == 'cluster' else 'levels'}"
+    levels = [f"{short(label)}\xa0({rows:,})" for label, rows in named.items()]
+    if unnamed := len(column.levels or ()) - len(named):
+        levels.append(f"and {unnamed:,} too small to name")
+    return ", ".join(levels)
 
 
 def _limit(value: float) -> str:

@@ -151,9 +151,12 @@ class Sections:
         self.page.table(table, self.words("steps", sample))
 
     def _subgroups(self, sample: Sample) -> None:
-        if self.study.options.by is not None:
-            table = page_tables.subgroups(self.results, self.words, sample)
+        if self.study.options.by is None:
+            return
+        table = page_tables.subgroups(self.results, self.words, sample)
+        if len(table):
             self.page.table(table, self.words("subgroups", sample))
+        self.page.text(self.words("small_subgroups", sample))
 
     def _drawn(self, name: str, sample: Sample) -> pd.DataFrame:
         """One cohort's rows of a saved table, with the label of each `model`."""

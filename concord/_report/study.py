@@ -14,13 +14,14 @@ import pandas as pd
 from concord._advice.choice import choose
 from concord._columns.cells import short
 from concord._columns.frames import as_frame
+from concord._columns.identifiers import subject_codes
 from concord._columns.missing import mark_missing
 from concord._columns.option_spelling import option
 from concord._estimators import inputs
 from concord._estimators.outcome import Outcome
 from concord._estimators.scoring import Prediction
 from concord._files.reading import read_file
-from concord._kernels.arrays import Floats
+from concord._kernels.arrays import Floats, Integers
 from concord._models import design
 from concord._models.added_value import additions
 from concord._models.cohort import Cohort, Columns, complete_cases
@@ -56,6 +57,11 @@ class Sample:
     @property
     def outcome(self) -> Outcome:
         return self.cohort.outcome
+
+    @cached_property
+    def subjects(self) -> Integers:
+        """A number for each row's subject."""
+        return subject_codes(self.frame, self.cohort.kept)
 
     @property
     def is_fitted(self) -> bool:

@@ -14,9 +14,10 @@ from concord._advice.choice import has_coarse_times
 from concord._columns.cells import short
 from concord._display.typography import p_is
 from concord._estimators.calibration_curve import curve_method
+from concord._estimators.inputs import FEWEST_TO_NAME
 from concord._estimators.registry import ESTIMATORS
 from concord._models.terms import factors_of
-from concord._report import cautions, digits
+from concord._report import cautions, digits, disclosure
 from concord._report.results import FEWEST_FOR_AN_INTERVAL, Results
 from concord._report.verdict import Verdict, direction, is_nil, is_reversed
 from concord._validation.bootstrap import draws_whole_strata
@@ -62,6 +63,8 @@ _TEMPLATES.globals |= {
     "estimators": ESTIMATORS,
     "reasons": reasons,
     "fewest": FEWEST_FOR_AN_INTERVAL,
+    "fewest_to_name": FEWEST_TO_NAME,
+    "disclosure": disclosure,
     "style_for": digits.style_for,
     "version": __version__,
 }

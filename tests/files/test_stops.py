@@ -254,8 +254,8 @@ def test_a_code_that_is_a_real_value_elsewhere_is_declared_for_its_column():
 )
 def test_repeated_subjects(name):
     data = pd.DataFrame({"STUDYID": "A", "site_id": [1, 2] * 20, name: [*range(20)] * 2})
-    assert repeated_subjects(data, np.ones(40, bool)) == (name, 20, 40)
-    assert repeated_subjects(data.set_index(name), np.ones(40, bool)) == (name, 20, 40)
+    assert repeated_subjects(data, np.ones(40, bool))[:3] == (name, 20, 40)
+    assert repeated_subjects(data.set_index(name), np.ones(40, bool))[:3] == (name, 20, 40)
     assert repeated_subjects(data, np.arange(40) < 20) is None
 
 

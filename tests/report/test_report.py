@@ -163,7 +163,9 @@ def test_existing_scores_are_compared_and_never_flipped(read):
 
 def test_missing_values_and_empty_subgroups_are_accounted_for(read):
     pbc = load_pbc()
-    pbc["site"] = np.where(pbc["time"] > 4300, "late", pbc["sex"].mask(pbc["id"] % 9 == 0))
+    pbc["site"] = np.where(
+        pbc.eval("time > 3900 and death == 0"), "late", pbc["sex"].mask(pbc["id"] % 9 == 0)
+    )
     report = Report(pbc, risk="chol", by="site", **OUTCOME)
     groups = report.tables["subgroups"].query("estimator == 'harrell'").set_index("group")
     assert groups["estimate"].isna().to_dict() == {"f": 0, "late": 1, "m": 0, "(missing)": 0}
