@@ -152,8 +152,10 @@ def _input_layer(layers: list[Any]) -> Any:
 
 
 def _transformed(layers: list[Any], features: Any) -> Any:
-    """The columns after all the pipelines among these layers."""
+    """The columns after all the pipelines and selections, such as RFE, among these layers."""
     for layer in layers:
+        if hasattr(layer, "get_support"):
+            features = layer.transform(features)
         for _, step in getattr(layer, "steps", [])[:-1]:
             if hasattr(step, "transform"):  # and so is not "passthrough"
                 features = step.transform(features)

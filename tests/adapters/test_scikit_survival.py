@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.feature_selection import RFE
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -175,6 +177,26 @@ def test_wrappers_with_extra_and_nullable_columns(wrap):
     assert_allclose(table.loc[ours.index, columns], ours[columns], rtol=1e-6)
     with pytest.raises(ValueError, match="past the end of follow-up"):
         run(wrapped, TEST.assign(time=TEST["time"] * 2), horizon=5000)
+
+
+@pytest.mark.parametrize("search", [False, True])
+@pytest.mark.parametrize(
+    "inner",
+    [
+        GradientBoostingSurvivalAnalysis(n_estimators=10, random_state=0),
+        CoxnetSurvivalAnalysis(alphas=[0.01], fit_baseline_model=True),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_a_selection_of_columns_is_the_model_of_those_columns(inner, search):
+    getter = "auto" if hasattr(inner, "n_estimators") else lambda model: model.coef_[:, -1]
+    selection = RFE(inner, n_features_to_select=2, importance_getter=getter)
+    model = GridSearchCV(selection, {}, cv=2) if search else selection
+    model.fit(TRAIN[FEATURES], outcome(TRAIN))
+    chosen = getattr(model, "best_estimator_", model).get_feature_names_out()
+    alone = clone(inner).fit(TRAIN[chosen], outcome(TRAIN))
+    columns = ["estimate", "auc", "brier"]
+    assert_allclose(run(model, horizon=2000)[columns], run(alone, horizon=2000)[columns])
 
 
 def test_a_forest_gets_antolinis_c_of_its_own_curves():
