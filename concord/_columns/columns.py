@@ -25,7 +25,7 @@ from concord._columns.cells import (
     short,
     shown,
 )
-from concord._columns.dates import as_days, days_between, is_date
+from concord._columns.dates import IF_MISSING, as_days, days_between, is_date
 from concord._columns.option_spelling import option
 
 _MANY = 12  # different texts, which are enough to tell what kind of column they are from
@@ -124,7 +124,7 @@ def follow_up(
             durations = _durations(data, cells)
         else:
             durations = days_between(data, cells_of(data, start), cells, date_order)
-            too_early = f"is before {shown(start)}, which gives a negative time."
+            too_early = f"is before {shown(start)}, which gives a negative time. {IF_MISSING}"
             refuse(data, cells, durations < 0, too_early)
         times = np.where(np.isnan(times), durations, times)
     result = pd.Series(times, data.index, name=find_column(data, names[0]))

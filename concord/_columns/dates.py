@@ -14,7 +14,8 @@ from concord._columns.option_spelling import option
 _ORDERS = {"dmy": "%d %m", "mdy": "%m %d"}
 _UNAMBIGUOUS = ["%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%d %b %y"]
 _EITHER_ORDER = f"{option('date_order', 'dmy')} or {option('date_order', 'mdy')}"
-_EIGHT_DIGITS = re.compile(r"^((?:19|20)\d\d)(\d\d)(\d\d)(\.0)?$")
+IF_MISSING = f"If it stands for a missing date, name it with {option('missing')}."
+_EIGHT_DIGITS = re.compile(r"^((?:18|19|20)\d\d)(\d\d)(\d\d)(\.0)?$")
 _BEFORE_CLOCK = re.compile(r"[ T:](?=\d\d?:\d\d)")
 _DURATION = re.compile(r"[\d.]+ days?|(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?")
 
@@ -40,7 +41,7 @@ def days_between(
         hint = f"A two-digit year needs {_EITHER_ORDER}."
     dates = max(readings, key=pd.Series.count)
     advice = "Write all dates alike, as in 2024-01-31, and not as serial numbers."
-    refuse_in_either(both.notna() & dates.isna(), f"is not a date. {advice} {hint}")
+    refuse_in_either(both.notna() & dates.isna(), f"is not a date. {advice} {hint} {IF_MISSING}")
     for rival in readings:
         if rival.count() == dates.count():
             ambiguous = f"could have the day or the month first. Give {_EITHER_ORDER}."
@@ -62,7 +63,13 @@ def as_days(cell: object) -> object:
 
 
 def is_date(cell: object) -> bool:
-    return any(_date(cell, _formats(order, years=["%Y", "%y"])) is not None for order in _ORDERS)
+    return date_in_either_order(cell) is not None
+
+
+def date_in_either_order(cell: object) -> date | None:
+    """Its year is right, but its day and month may be swapped."""
+    readings = (_date(cell, _formats(order, years=["%Y", "%y"])) for order in _ORDERS)
+    return next(filter(None, readings), None)
 
 
 def _formats(order: str, years: list[str]) -> list[str]:
@@ -79,6 +86,9 @@ def _refuse_half_converted(data: pd.DataFrame, cells: pd.Series) -> None:
 
 def _dates(cells: pd.Series, formats: list[str]) -> pd.Series:
     dates = convert(cells, partial(_date, formats=formats))
+    has_zone = convert(dates, lambda moment: getattr(moment, "tzinfo", None) is not None).dropna()
+    if has_zone.any() and not has_zone.all():  # beside a plain date, the local clock counts
+        dates = convert(dates, lambda moment: pd.Timestamp(moment).tz_localize(None))
     return pd.to_datetime(dates, utc=True, errors="coerce").dt.tz_localize(None)
 
 

@@ -1,13 +1,16 @@
 """Codes for a missing value: those that the user declares, and those that are very likely."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable
+from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from concord._columns.cells import EXACT_BELOW, as_values, clean_cells, convert, key, meaning
+from concord._columns.dates import date_in_either_order
 from concord._columns.metadata import codes_behind_labels
 
 _UNKNOWN = re.compile(
@@ -24,8 +27,11 @@ _LARGE_CODES = [
     *range(990, 996),
     *(nines / 9 * digit for nines in _NINES for digit in (7, 8)),  # 77, 888 and so on
 ]
-_CODES = np.unique([9, *range(-9, 0), *_LARGE_CODES, *np.negative(_LARGE_CODES)])
+_NEGATIVE_CODES = [*range(-10, 0), -121, -313, -818]  # the last three are UK Biobank's
+_CODES = np.unique([9, *_NEGATIVE_CODES, *_LARGE_CODES, *np.negative(_LARGE_CODES)])
 _SURVEY_CODES = [7, 8, 9]  # for "refused", "don't know" and "not asked", beside yes and no
+_TOP_OF_A_SCALE = 5
+_YEARS_APART = 10  # a placeholder is further than this from every real date
 
 
 def mark_missing(data: pd.DataFrame, missing: Any) -> pd.DataFrame:
@@ -94,18 +100,43 @@ def likely_codes(column: pd.Series) -> list[Any]:
     ]
 
 
+def likely_placeholders(cells: pd.Series) -> list[Any]:
+    """The cells among dates that, like 1900-01-01, look made up and lie far from the rest."""
+    rows = Counter(cells.dropna())
+    dates = [(date_in_either_order(cell), cell) for cell in rows]
+    in_order = sorted(((day, cell) for day, cell in dates if day), key=lambda d: d[0].toordinal())
+    eras: list[dict[Any, date]] = []
+    previous = -np.inf
+    for day, cell in in_order:
+        if day.toordinal() - previous > 365.25 * _YEARS_APART:
+            eras.append({})
+        eras[-1][cell] = day
+        previous = day.toordinal()
+    # Most rows can share one placeholder, so the study's own era is the one with the most dates.
+    eras.sort(key=lambda era: (len(era), sum(rows[cell] for cell in era)))
+    return [cell for era in eras[:-1] if all(map(_looks_made_up, era.values())) for cell in era]
+
+
+def _looks_made_up(day: date) -> bool:
+    """Such as 1970-01-01, 1999-09-09 or 2050-12-31, or any day of 1900 or 2099 and beyond."""
+    ends_a_year = day.month == 12 and day.day >= 30
+    return day.day == day.month or ends_a_year or not 1900 < day.year < 2099
+
+
 def _likely_numbers(counts: pd.Series) -> list[float]:
     counts = counts.set_axis(counts.index.astype(float)).sort_index()
-    if counts.index.difference(_SURVEY_CODES).tolist() in ([0, 1], [1, 2]):
-        return counts.index.intersection(_SURVEY_CODES).tolist()
-    codes = counts.index[counts.index.isin(_CODES)].tolist()
+    is_code = counts.index.isin(_CODES)
+    is_survey_code = counts.index.isin(_SURVEY_CODES)
+    is_yes_or_no = counts.index[~is_code & ~is_survey_code].tolist() in ([0, 1], [1, 2])
+    codes = counts.index[is_code | (is_survey_code & is_yes_or_no)].tolist()
     rest = counts.drop(codes)
     if len(rest) < 2:
         return []
     return [
         code
         for code in codes
-        if _is_far_out(code, counts, codes)
+        if (is_yes_or_no and code in _SURVEY_CODES)
+        or _is_far_out(code, counts, codes)
         or _is_alone_below_zero(code, counts, rest)
         or _is_past_a_scale(code, counts, rest)
         or _is_heaped(code, counts)
@@ -129,18 +160,24 @@ def _is_alone_below_zero(code: float, counts: pd.Series, rest: pd.Series) -> boo
     """-9 or -1 in a column that is otherwise never negative, and is no change in a score."""
     if code > 0 or rest.index[0] < 0:
         return False
-    small_negatives = [value for value in counts.index[counts.index < 0] if value >= -9]
-    if code < -9:
+    if code < -10:
         return True
-    if len(small_negatives) > 4:
+    negatives = counts[(counts.index < 0) & (counts.index >= -10)]
+    if len(negatives) > 4:
         return False
-    if code <= -7 or rest.index[0] >= 1:
+    steps = np.diff([*negatives.index, *rest.index[:2]])
+    continues_the_scale = (steps == steps[0]).all()  # as -1 does 0, 1, 2, and -3 does not
+    if rest.index[0] >= 1 or (code <= -7 and not continues_the_scale):
         return True
-    if small_negatives != [-1]:
-        return False
     if rest.index.tolist() == [0, 1]:  # -1, 0 and 1 can be a real coding, but then -1 is common
-        return bool(counts[code] < counts.sum() / 10)
-    return len(rest) > 10 and counts[code] >= 3 and not _runs_through_zero(counts)
+        return bool(not continues_the_scale or negatives.max() < counts.sum() / 10)
+    if negatives.max() < 3:
+        return False
+    if rest.index[-1] <= _TOP_OF_A_SCALE:
+        return not continues_the_scale
+    if continues_the_scale and len(negatives) > 1:
+        return False
+    return len(rest) > 10 and -1 in negatives and not _runs_through_zero(counts)
 
 
 def _runs_through_zero(counts: pd.Series) -> bool:
@@ -151,9 +188,9 @@ def _runs_through_zero(counts: pd.Series) -> bool:
 
 
 def _is_past_a_scale(code: float, counts: pd.Series, rest: pd.Series) -> bool:
-    """9 beside 0 and 1, or several times beside a scale that ends by 5."""
+    """9 beside two other values, or several times beside a scale that ends by 5."""
     has_no_gap = np.diff(rest.index).max() <= 1
-    if code != 9 or rest.index[-1] > 5 or not has_no_gap:
+    if code != 9 or rest.index[-1] > _TOP_OF_A_SCALE or not has_no_gap:
         return False
     return len(rest) == 2 or counts[code] >= 3
 

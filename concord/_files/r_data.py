@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
+from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
@@ -96,18 +97,21 @@ def _expanders(defaults: Mapping[bytes, _Convert], texts: int) -> dict[bytes, _C
 def _choose(top: Any, wanted: str | None, convert: _Convert) -> Any:
     """The data frame asked for, or else the only one. A workspace holds objects by name."""
     objects = _named_objects(top, convert) or {wanted or "": top}
-    frames = {
-        name: stored
-        for name, stored in objects.items()
-        if "data.frame" in _attribute(stored, "class", convert)
-    }
+    frames = {name: stored for name, stored in objects.items() if _is_frame(stored, convert)}
     if not frames:
+        lists = [stored.value for stored in objects.values() if stored.info.type.name == "VEC"]
+        if any(_is_frame(item, convert) for items in lists for item in items):
+            raise ValueError("it holds a list of data frames. In R, save the one that you need.")
         raise ValueError("it holds no data frame. In R, save as.data.frame() of your table.")
     names = [name for name in frames if wanted is None or key(name) == key(wanted)]
     if len(names) != 1:
         choices = listed([*map(shown, frames)])
         raise ValueError(f"choose one of its data frames, {choices}, with {option('sheet')}.")
     return frames[names[0]]
+
+
+def _is_frame(stored: Any, convert: _Convert) -> bool:
+    return "data.frame" in _attribute(stored, "class", convert)
 
 
 def _named_objects(pairs: Any, convert: _Convert) -> dict[str, Any]:
@@ -157,8 +161,21 @@ def _from_class(stored: _Classed, name: str) -> pd.Series:
     if stored.r_class == "difftime":
         (unit,) = attributes["units"]
         return from_seconds(values * _SECONDS[unit], None).rename(name)
-    unit = "days" if stored.r_class == "Date" else "secs"
-    return from_seconds(values * _SECONDS[unit], "1970").rename(name)
+    if stored.r_class == "Date":
+        return from_seconds(values * _SECONDS["days"], "1970").rename(name)
+    zone, *_ = attributes.get("tzone", [""])
+    return _on_local_clock(from_seconds(values, "1970").rename(name), str(zone))
+
+
+def _on_local_clock(utc: pd.Series, zone: str) -> pd.Series:
+    """As R prints a date-time: in its own time zone or, if it names none, in this computer's."""
+    if zone and zone not in available_timezones():  # such as CEST, which R too takes for UTC
+        return utc
+    moments = utc
+    if not zone:  # Windows has no local time before 1970
+        moments = utc.clip(pd.Timestamp("1970-01-03"), pd.Timestamp("2200"))
+    local = moments.dt.tz_localize("UTC").dt.tz_convert(zone or "tzlocal()").dt.tz_localize(None)
+    return utc + (local - moments).dt.as_unit("ms")
 
 
 def _labels(stored: _Classed) -> dict[Any, str]:

@@ -119,6 +119,10 @@ def _reason(error: Exception, file: Path, settings: Settings) -> str:
             f"its text is not in {settings.encoding or 'a usual encoding'}. "
             f"Name the right one with {option('encoding')}."
         )
+    if "unsupported character set" in str(error):  # the same
+        return (
+            f"its format cannot be read in {settings.encoding or 'its encoding'}. Save it as CSV."
+        )
     if type(error) is ValueError:
         return str(error)
     suffix = short(file.suffix.lower())

@@ -52,7 +52,8 @@ _MOST_NUMBERED_CATEGORIES = 12
 def read_statistical(file: OpenFile, settings: Settings, *, kind: str) -> pd.DataFrame:
     """`kind` is pyreadstat's name for the format."""
     reader = getattr(optional_library("pyreadstat"), f"read_{kind}")
-    read = partial(reader, encoding=settings.encoding, disable_datetime_conversion=True)
+    encoding = settings.encoding and _as_iconv_spells(settings.encoding)
+    read = partial(reader, encoding=encoding, disable_datetime_conversion=True)
     _, meta = read(file.from_start(), metadataonly=True)
     limits.check_cells((meta.number_rows or 0) * meta.number_columns)
     stored, _ = read(file.from_start())
@@ -67,6 +68,11 @@ def read_statistical(file: OpenFile, settings: Settings, *, kind: str) -> pd.Dat
             column = _as_time(column, meta.original_variable_types[name] or "", kind)
         columns.append(column)
     return assemble(columns, settings)
+
+
+def _as_iconv_spells(encoding: str) -> str:
+    """pyreadstat decodes with iconv, to which Python's euc_kr is euc-kr."""
+    return "macintosh" if encoding == "mac-roman" else encoding.replace("_", "-")
 
 
 def read_parquet(file: OpenFile, settings: Settings) -> pd.DataFrame:

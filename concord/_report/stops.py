@@ -10,7 +10,7 @@ import pandas as pd
 from concord._columns.categories import spelling
 from concord._columns.cells import listed, meaning, short, shown
 from concord._columns.columns import cells_of
-from concord._columns.missing import likely_codes
+from concord._columns.missing import likely_codes, likely_placeholders
 from concord._columns.option_spelling import option
 from concord._models.cohort import Cohort, UsedColumn
 from concord._report.repeats import SIZEABLE_SHARE, find_repeats
@@ -26,7 +26,7 @@ def stop_if_misread(data: pd.DataFrame, cohort: Cohort) -> None:
         _events_without_time(data, cohort),
         _others_without_follow_up(cohort),
         _times_passed_over(data, cohort),
-        _missing_codes(cohort),
+        _missing_codes(data, cohort),
         _repeats(data, cohort),
     ]
     if any(signs):
@@ -49,6 +49,8 @@ def _events_without_time(data: pd.DataFrame, cohort: Cohort) -> str | None:
         lost = rows & np.isnan(cohort.all_times)
         if _is_sizeable(lost, among):
             both = [_likely_times_of(lost, data, cohort) or "OTHER", *times]
+            if cohort.columns.start is not None:  # the date that is missing may be the first
+                times = [cohort.columns.start, *times]
             return (
                 f"{lost.sum():,} of the {rows.sum():,} {kind} have no time in "
                 f"{listed([*map(shown, times)])}, and leaving them out would make the risks too "
@@ -132,8 +134,8 @@ def _times_passed_over(data: pd.DataFrame, cohort: Cohort) -> str | None:
     return None
 
 
-def _missing_codes(cohort: Cohort) -> str | None:
-    suspects = {}  # the rows that have each code in each column
+def _missing_codes(data: pd.DataFrame, cohort: Cohort) -> str | None:
+    suspects = _placeholder_dates(data, cohort)  # the rows that have each code in each column
     for column in cohort.used:
         for code in _likely_codes_in(column, cohort):
             suspects[column.name, code] = int((column.values == code).sum())
@@ -159,6 +161,23 @@ def _missing_codes(cohort: Cohort) -> str | None:
     )
 
 
+def _placeholder_dates(data: pd.DataFrame, cohort: Cohort) -> dict[tuple[str, Any], int]:
+    """The rows that have each, among the dates that follow-up was computed from."""
+    if cohort.columns.start is None:
+        return {}
+    dates = [cells_of(data, cohort.columns.start)[cohort.kept]]
+    needs_end = cohort.kept
+    for name in cohort.columns.times:
+        cells = cells_of(data, name)
+        dates.append(cells[needs_end])
+        needs_end = needs_end & cells.isna().to_numpy()
+    return {
+        (str(cells.name), meaning(cell)): int((cells == cell).sum())
+        for cells in dates
+        for cell in likely_placeholders(cells)
+    }
+
+
 def _likely_codes_in(column: UsedColumn, cohort: Cohort) -> list[Any]:
     """Less those that the user's options or the study's design account for."""
     values = column.values
@@ -169,7 +188,7 @@ def _likely_codes_in(column: UsedColumn, cohort: Cohort) -> list[Any]:
         return [*likely_codes(values), *_spellings_of("none", values)]
     if column.role == "time":
         if cohort.columns.start is not None:
-            return []  # these are days between dates, and not what the file holds
+            return []  # these are days between dates, which are checked as dates
         at_end = (values == values.max()).to_numpy()
         if not ended[at_end].any():  # a study that ends at month 99 censors many there
             values = pd.concat([values[~at_end], values[at_end].head(1)])

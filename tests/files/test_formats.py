@@ -8,6 +8,7 @@ import struct
 import sys
 import tarfile
 import tempfile
+import time
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -134,6 +135,7 @@ def test_r_files():
     [
         ("r_classes.RData", None, "'trial', 'other', 'twice', with `sheet=`"),
         ("r_vector.rds", None, "no data frame"),
+        ("list_of_frames.rda", None, "holds a list of data frames"),
         ("r_long_sequence.rds", None, "over the limit"),
     ],
 )
@@ -208,6 +210,24 @@ def test_polars_columns_keep_their_digits_and_their_order():
     assert data["size"].cat.categories.tolist() == ["small", "large"]
     with pytest.raises(ValueError, match="pandas or polars DataFrame, not dict"):
         as_frame({"id": [1]})
+
+
+def test_date_times_from_r_keep_their_local_clock():
+    pytest.importorskip("rdata")
+    assert follow_up(read_table(FILES / "local_time.rds"), "end", "entry").tolist() == [0, 6, 30]
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the computer's time zone cannot be set")
+def test_date_times_are_as_r_prints_them(monkeypatch):
+    pytest.importorskip("rdata")
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "America/New_York")
+        time.tzset()
+        data = read_table(FILES / "r_time_zones.rds")
+    time.tzset()
+    typed = pd.to_datetime(["2020-07-01 00:00", None, "1950-01-15 23:30"]).as_unit("ms")
+    for zone in ("tokyo", "own", "unknown"):
+        pd.testing.assert_index_equal(pd.Index(data[zone]), typed, check_names=False)
 
 
 def test_a_descending_sequence_from_r():

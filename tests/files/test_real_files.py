@@ -179,11 +179,23 @@ def test_a_missing_code_or_its_label(saved, missing, labels):
     assert events(data, "x").tolist() == [False, True, pd.NA]
 
 
-@pytest.mark.parametrize("encoding", ["cp1251", "utf-8-sig"])
-def test_the_encoding_of_an_old_stata_file(tmp_path, encoding):
-    stored = "Москва".encode(encoding.removesuffix("-sig")).decode("latin-1")
+@pytest.mark.parametrize(
+    "encoding, city",
+    [
+        ("cp1251", "Москва"),
+        ("utf-8-sig", "Москва"),
+        ("euc-kr", "서울"),
+        ("euc_jp", "東京"),
+        ("shift_jis", "東京"),
+        ("macroman", "Zürich"),
+    ],
+)
+def test_the_encoding_of_an_old_stata_file(tmp_path, encoding, city):
+    stored = city.encode(encoding.removesuffix("-sig")).decode("latin-1")
     pd.DataFrame({"x": [stored]}).to_stata(tmp_path / "a.dta", version=114)
-    assert read_table(tmp_path / "a.dta", encoding=encoding)["x"][0] == "Москва"
+    assert read_table(tmp_path / "a.dta", encoding=encoding)["x"][0] == city
+    with pytest.raises(ValueError, match="cannot be read in hz"):
+        read_table(tmp_path / "a.dta", encoding="hz")
 
 
 def test_a_style_far_from_the_data_makes_no_column(tmp_path, monkeypatch):

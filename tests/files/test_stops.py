@@ -1,5 +1,6 @@
 """The run stops where a careful reader would stop it, and nowhere else."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from concord import added_value, evaluate, fit_cox, harrell, read_table
 from concord._columns.columns import groups
 from concord._columns.event_words import heading_suggests_censoring, labels_are_reversed
 from concord._columns.identifiers import looks_like_identifier, repeated_subjects
-from concord._columns.missing import likely_codes, mark_missing
+from concord._columns.missing import likely_codes, likely_placeholders, mark_missing
 from concord._columns.option_spelling import as_flags, as_parameters, option
 from concord._models.cohort import Columns, complete_cases
 from concord._models.terms import parse_steps
@@ -181,6 +182,15 @@ AGES = list(range(40, 86))
         ([0, 1, 9], [9]),
         ([*range(6), 9, 9, 9], [9]),
         ([0, 1] * 10 + [-1], [-1]),
+        ([0, 1] * 10 + [-1, -3], [-3, -1]),
+        ([0, 1, -3] * 5, [-3]),
+        ([0, 1] * 10 + [-2, -1], [-2, -1]),
+        ([0, 1] * 10 + [-818, -10, -1, 8], [-818, -10, -1, 8]),
+        ([0, 1, 2, -3] * 3, [-3]),
+        ([*np.linspace(0, 35), -3, -1, -1, -1], [-3, -1]),
+        ([-2, -1, 0, 1] * 5, []),
+        ([-2, 0, 2] * 5, []),
+        ([-10, 0, 10, 20] * 5, []),
         ([1, 2, 3, 88, 88], [88]),
         ([1, 2, 3, 88], [88]),
         ([1, 2, 7, 9], [7, 9]),
@@ -222,6 +232,70 @@ def test_a_code_in_any_column_that_is_used(role):
     assert "'x' is " in why_stopped(data, **{role: "x"})
     assert "--missing 999." in why_stopped(data, **{role: "x"})
     assert not why_stopped(mark_missing(data, 999), **{role: "x"})
+
+
+def test_negative_codes_beside_yes_and_no():
+    data = read_table(FILES / "biobank_codes.csv")
+    outcome = {"time": "years", "event": "dead"}
+    assert "--missing -3 --missing -1." in why_stopped(data, "diabetes", **outcome)
+    known = mark_missing(data, [-3, -1])
+    assert not why_stopped(known, "diabetes", **outcome)
+    model = fit_cox(known, predictors=["age", "diabetes"], **outcome)
+    assert round(model.summary().loc["diabetes", "hazard_ratio"], 2) == 2.40
+
+
+DATED = {"terms": "x0", "start": "entry", "time": "exit", "event": "death"}
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%m/%d/%Y", "%d%b%Y", "%Y%m%d", "stored as dates"])
+@pytest.mark.parametrize(
+    "column, placeholder, rows",
+    [
+        ("entry", "1900-01-01", 24),
+        ("entry", "1899-12-30", 1),
+        ("entry", "1970-01-01", 1),
+        ("exit", "2099-06-15", 3),
+        ("exit", "2050-12-31", 200),
+    ],
+)
+def test_a_placeholder_among_dates(tmp_path, form, column, placeholder, rows):
+    data = pd.read_csv(FILES / "placeholder_dates.csv", parse_dates=["entry", "exit"])
+    data = data[data["entry"] > "2000"].reset_index(drop=True)
+    data.loc[: rows - 1, column] = pd.Timestamp(placeholder)
+    if "%" in form:
+        data.to_csv(tmp_path / "a.csv", index=False, date_format=form)
+        data = read_table(tmp_path / "a.csv")
+    message = why_stopped(data, **DATED)
+    assert re.search(f"'{column}' is .*{placeholder[:4]}.* in {rows} row", message)
+    (declared,) = re.findall(r"--missing (\S+)\.", message)
+    known = mark_missing(data, declared)
+    assert known[column].isna().sum() == rows
+    assert "a code" not in why_stopped(known, **DATED)
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["2000-01-01"] * 5,
+        [f"{year}-01-01" for year in range(1895, 1990, 5)],
+        ["1921-03-14", "1950-05-06", "1952-07-08", "1999-04-17"],
+        ["2010-03-04", "2011-05-06", *["2019-12-31"] * 20],
+    ],
+)
+def test_real_dates_that_are_round_or_far_apart(dates):
+    assert not likely_placeholders(pd.Series(dates))
+
+
+def test_events_that_lose_their_start_date_are_counted_under_its_name():
+    data = mark_missing(read_table(FILES / "placeholder_dates.csv"), "1900-01-01")
+    assert "24 of the 249 events have no time in 'entry', 'exit'" in why_stopped(data, **DATED)
+
+
+def test_a_placeholder_in_a_column_that_the_row_does_not_take():
+    data = read_table(FILES / "placeholder_dates.csv").query("entry > '2000'").copy()
+    data["other"] = data["exit"].mask(data.index < 5, "2099-12-31")
+    assert not why_stopped(data, **DATED | {"time": ["exit", "other"]})
+    assert "'other' is '2099-12-31'" in why_stopped(data, **DATED | {"time": ["other", "exit"]})
 
 
 def test_a_code_in_the_event_column_unless_it_is_named_as_an_event():

@@ -21,3 +21,8 @@ fit <- lm(x ~ 1, other)
 save(trial, other, twice, helper, fit, file = "r_classes.RData", compress = "xz")
 saveRDS(1:2e9, "r_long_sequence.rds")
 saveRDS(c(a = 1), "r_vector.rds")
+Sys.setenv(TZ = "America/New_York")
+typed <- c("2020-07-01 00:00", NA, "1950-01-15 23:30")
+zones <- data.frame(tokyo = as.POSIXct(typed, "Asia/Tokyo"), own = as.POSIXct(typed),
+                    unknown = as.POSIXct(typed, "CEST"))
+saveRDS(zones, "r_time_zones.rds")
