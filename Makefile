@@ -18,6 +18,7 @@ lint: .venv/.for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/pytest --quiet tests/style/test_*.py
 
 .venv/.for-book: requirements.txt pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[files,dask]'

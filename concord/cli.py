@@ -79,11 +79,15 @@ def main() -> None:
 @_out("_build")
 @_study_options
 @click.option("--pdf", is_flag=True, help="Also print DIR/concord.pdf, with Chromium.")
-def build(out: Path | None, pdf: bool, **options: Any) -> None:
-    """Run every notebook and compile the book."""
+@click.option("--strict", is_flag=True, help="Treat every warning as an error.")
+@click.option("--all", "afresh", is_flag=True, help="Run every notebook, changed or not.")
+def build(out: Path | None, pdf: bool, strict: bool, afresh: bool, **options: Any) -> None:
+    """Run the notebooks that have changed, and compile the book."""
     from concord._publish.sources import notebook_names
 
-    _publish("build", _values(notebook_names(), {}, **options), out or Path("_build"), pdf=pdf)
+    _use_this_folder()
+    values = _values(notebook_names(), {}, **options)
+    _publish("build", values, out or Path("_build"), pdf=pdf, strict=strict, afresh=afresh)
 
 
 @main.command()
@@ -99,6 +103,7 @@ def run(notebook: str, pairs: list[tuple[str, str]], out: Path | None, **options
     """
     from concord._publish.sources import find_notebook
 
+    _use_this_folder()
     name = find_notebook(notebook)
     typed = {}
     for key, text in pairs:
@@ -114,6 +119,7 @@ def notebooks(names: tuple[str, ...]) -> None:
     """List the notebooks and their parameters."""
     from concord._publish import parameters, sources
 
+    _use_this_folder()
     for name in [sources.find_notebook(name) for name in names] or sources.notebook_names():
         notebook = sources.read_notebook(name)
         click.echo(f"{click.style(name, bold=True)}: {sources.title(notebook)}")
@@ -126,6 +132,15 @@ def notebooks(names: tuple[str, ...]) -> None:
 
 
 main.add_command(report)
+
+
+def _use_this_folder() -> None:
+    """Prefer a book in the working folder to the installed one. `report` never calls this."""
+    from concord._publish import sources
+
+    if sources.is_book(Path.cwd()):
+        sources.ROOT = Path.cwd().resolve()
+        click.echo(f"Using the book in this folder, {sources.ROOT}", err=True)
 
 
 def _values(
@@ -159,22 +174,23 @@ def _values(
     return values
 
 
-def _publish(
-    command: str, values: dict[str, dict[str, Any]], out: Path, *, pdf: bool = False
-) -> None:
+def _publish(command: str, values: dict[str, dict[str, Any]], out: Path, **flags: bool) -> None:
     from concord._columns.option_spelling import as_parameters
     from concord._publish import parameters, sources
-    from concord._publish.execution import NotebookError
     from concord._publish.pipeline import PDF, publish
+    from concord._publish.runs import NotebookError
 
     out = out.expanduser()
     try:
-        publish(command, values, out, pdf=pdf)
+        publish(command, values, out, **flags)
     except NotebookError as error:
         # The message names Python's arguments, and this reader has only the notebook's parameters.
         names = parameters.declared(sources.read_notebook(error.notebook))
         raise ValueError(f"{error.place}: {as_parameters(error.reason, names)}") from None
-    message = f"Open {out / 'html' / 'index.html'}"
-    if pdf:
+    page = "index"
+    if command == "run" and not set(values) & set(sources.notebook_names()):
+        [page] = values  # no menu leads to a chapter that `_toc.yml` does not list
+    message = f"Open {out / 'html' / page}.html"
+    if flags.get("pdf"):
         message += f" or {out / PDF}"
     click.echo(message)

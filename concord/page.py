@@ -39,17 +39,17 @@ class Page:
     def __init__(self, name: str) -> None:
         self._name = name
         live.restart()
-        live.explain_markup(name)
-        changes = live.changed_parameters(name)
+        changes, from_text = live.changed_parameters(name)
         self._is_default_design = parameters.is_default_design(changes)
         self.glue(**{claims.DEFAULT_DESIGN: self._is_default_design})
+        self.glue(as_written=parameters.is_default_design(from_text))
         self.glue(default_parameters=not changes, notice=notices.about_rerun(name, changes))
         use_style()
 
     def save(self, results: pd.DataFrame, part: str | None = None) -> None:
         """Write `results/NAME.csv`, or `results/NAME_part.csv`."""
         inert = results.rename(columns=_inert).astype(object).map(_inert).infer_objects()
-        csv = inert.to_csv(index=False, float_format="%.12g")
+        csv = inert.to_csv(index=False, float_format="%.12g", lineterminator="\n")
         self._write("results", part, "csv", csv.encode())
 
     def figure(self, figure: Figure, part: str, *, caption: str, alt: str) -> None:
@@ -93,16 +93,17 @@ class Page:
     def glue(self, **values: float | str | bool) -> None:
         """Offer results to the prose, which quotes them with MyST's `glue:text` role.
 
-        True or False is a condition, for a finding or for a choice between two wordings. At the
-        notebook's default parameters it must be true.
+        True or False is a condition, for a finding or for a choice between two wordings.
         """
         literals = {key: _literal(value) for key, value in values.items()}
+        live.update(literals)
+        if not live.needs_records():  # VS Code would show each as an output that it cannot draw
+            return
         for key, literal in literals.items():
             # myst_nb.glue writes this same record, but importing it costs each notebook a second.
             prefix = "application/papermill.record/"
             record = {"scrapbook": {"name": key, "mime_prefix": prefix}}
             display({f"{prefix}text/plain": literal}, raw=True, metadata=record)
-        live.update(literals)
 
     def finding(self, holds: object, text: str) -> str:
         """A judgement of the default run, for a caption, alt text or solution.
@@ -112,23 +113,26 @@ class Page:
         return self.claim(holds, text) if self._is_default_design else ""
 
     def claim(self, holds: object, text: str, otherwise: str = "") -> str:
-        """`text` if its condition holds, as it must at the defaults, and else `otherwise`.
+        """`text` if its condition holds, as it should at the defaults, and else `otherwise`.
 
         Unlike a finding, it is judged afresh for any parameters.
         """
         if holds:
             return text
-        self.glue(**{f'"{text}"': False})  # so that a build at the defaults fails, and quotes it
+        self.glue(**{f'"{text}"': False})  # so that a build at the defaults warns, and quotes it
         return otherwise
 
     @staticmethod
     def prose(markdown: str) -> None:
-        """Show the book's own Markdown, and keep it up to date with `glue`. Downloads call this."""
+        """Show Markdown that quotes results, and keep it up to date with `glue`.
+
+        Give it a cell of its own. The book then treats that cell as Markdown.
+        """
         live.show(markdown)
 
     @staticmethod
     def solution() -> AbstractContextManager[None]:
-        """Fold what a `with` block shows. Downloads call this."""
+        """Fold what a `with` block shows, as the answer to an exercise."""
         return live.folded()
 
     def _save_figure(self, figure: Figure, part: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concord._display.typography import true_minus
+from concord._display.typography import half_up, true_minus
 
 _CELL_WITH_LONG_WORD = re.compile(r"(<t[dh]\b[^>]*)(?=>[^<]*?[^\s<]{16})")
 _BLANK_FIRST_CELL = re.compile(r"(<tr[^>]*>\s*<t[dh])>(?=</)")
@@ -35,12 +35,13 @@ def table_html(
     return _framed(body, text, _label_columns(table.index))
 
 
-def _cell(value: object, heading: Any, formats: str | Mapping[str, str]) -> str:
+def _cell(value: Any, heading: Any, formats: str | Mapping[str, str]) -> str:
     if isinstance(value, str):
         return value
     if pd.isna(value):
         return "–"
-    return true_minus(_format_of(value, heading, formats).format(value))
+    style = _format_of(value, heading, formats)
+    return true_minus(style.format(value if style == "{}" else half_up(value)))
 
 
 def _format_of(value: object, heading: Any, formats: str | Mapping[str, str]) -> str:

@@ -7,6 +7,11 @@ _STARTS_NUMBER = r"(?<![\w.%)])"  # so not the hyphen of 1e-05, 10-20 or COVID-1
 _EQUAL_ENDS = re.compile(r"\b(runs?|goes|go) from ([−+]?[\d,.]*\d%?) to \2(?![,.]?\d)")
 
 
+def half_up(value: float) -> float:
+    """A number to format so that 0.5625 reads 0.563, as by hand. Python would give 0.562."""
+    return value * (1 + 1e-14) if isinstance(value, float) and value % 1 else value
+
+
 def true_minus(text: str) -> str:
     """Formatted numbers with a minus sign in place of a hyphen, and no sign on a zero."""
     unsigned_zeros = re.sub(rf"{_STARTS_NUMBER}[-+](?=0(\.0+)?(?!\.?\d))", "", text)

@@ -16,13 +16,12 @@ import re
 import string
 from collections.abc import Mapping
 
-from concord._display.typography import true_minus, without_equal_ends
+from concord._display.typography import half_up, true_minus, without_equal_ends
 
 # The condition that every `Page` glues, and that every finding depends on.
 DEFAULT_DESIGN = "default_design"
 
-# Glued values, as Python literals. None is a result that is not there, or not yet.
-Values = Mapping[str, str | None]
+Values = Mapping[str, str]  # glued values, as Python literals
 
 _KEY = r"(?:[\w.]+::)?\w+"
 _VALUE = re.compile(rf"\{{glue:text\}}`({_KEY})(?::([^`]*))?`")
@@ -32,6 +31,8 @@ _OPENING = re.compile(r"\{(if|finding) ([^{}]+)\}")
 _MARKER = re.compile(r"\{(?:if|finding) [^{}]+\}|\{else\}|\{end\}")
 
 _GAP = "\0"  # stands where text was left out, until the space around it is closed
+_ABSENT = "\1"  # stands for a value that is not there, until its sentence is left out
+_DIRECTIVE = re.compile(r"(?ms)^(```|:::)\{.*?^\1$")
 _BULLET = r"(?:[-*+:]|\d+[.)]) "
 _NEW_BLOCK = rf"(?:{_BULLET}|[\n#>|<]|```|:::|\$\$|\Z)"
 # A blank line, or the next item of a list or row of a table.
@@ -51,22 +52,28 @@ def names(markdown: str) -> set[str]:
     return keys
 
 
-def fill(markdown: str, values: Values, unknown: str = "…") -> str:
-    """The prose as a reader sees it. A value that is not there is shown as `unknown`."""
-    absent = sorted(names(markdown) - set(values))
-    if absent:
-        raise ValueError(f"The text names {', '.join(absent)}, which no `page.glue` gives.")
+def fill(markdown: str, values: Values, unknown: str = _ABSENT) -> str:
+    """The prose as a reader sees it.
+
+    The line, table or figure that needs a value that is not there is left out, unless there is
+    an `unknown` to show in the value's place.
+    """
 
     def quote(role: re.Match[str]) -> str:
         key, style = role.groups(default="")
-        literal = values[key]
-        return unknown if literal is None else escape(_format(literal, style))
+        return escape(_format(values[key], style)) if key in values else unknown
 
     text = _judge(_choose(markdown, values, unknown), values)
     stray = _MARKER.search(text)
     if stray:
         raise ValueError(f"The text has an unmatched {stray[0]}.")
-    return without_equal_ends(_close_gaps(_VALUE.sub(quote, text)))
+    text = without_directives(_VALUE.sub(quote, text), that_hold=_ABSENT)
+    text = re.sub(rf"(?m)^( *(?:{_BULLET})?).*{_ABSENT}.*", rf"\1{_GAP}", text)
+    return without_equal_ends(_close_gaps(text))
+
+
+def without_directives(markdown: str, that_hold: str) -> str:
+    return _DIRECTIVE.sub(lambda block: "" if that_hold in block[0] else block[0], markdown)
 
 
 def quoted(markdown: str, values: Values) -> set[str]:
@@ -80,13 +87,22 @@ def left_out(markdown: str, values: Values) -> list[list[str]]:
     return [keys for keys in paragraphs if not _holds(keys, values)]
 
 
+def refuted(markdown: str, values: Values) -> list[str]:
+    """The sentences of each finding whose own condition is false."""
+    return [
+        " ".join(fill(sentences, values).split())
+        for condition, sentences in _FINDING.findall(_choose(markdown, values))
+        if _holds(_conditions(condition, is_finding=False), values) is False
+    ]
+
+
 def escape(text: str) -> str:
     """Character references stay text in every dialect of Markdown."""
     special = set(string.punctuation + "\n\r\0") - set(".,%-()/:;'=+")
     return "".join(f"&#{ord(letter)};" if letter in special else letter for letter in text)
 
 
-def _choose(markdown: str, values: Values, unknown: str = "…") -> str:
+def _choose(markdown: str, values: Values, unknown: str = _ABSENT) -> str:
     """The prose with one wording in place of each choice."""
 
     def choose(span: re.Match[str]) -> str:
@@ -146,7 +162,7 @@ def _conditions(condition: str, *, is_finding: bool) -> list[str]:
 
 def _holds(keys: list[str], values: Values) -> bool | None:
     """Whether all the conditions are true, or None if one is not known."""
-    literals = [values[key] for key in keys]
+    literals = [values.get(key) for key in keys]
     for key, literal in zip(keys, literals, strict=True):
         if literal not in ("True", "False", None):
             raise ValueError(f"The condition {key} must be glued as True or False.")
@@ -177,5 +193,5 @@ def _format(literal: str, style: str) -> str:
     if isinstance(value, str):
         return format(value, style)
     if style.endswith("d"):
-        value = round(value)
-    return true_minus(format(value, style))
+        return true_minus(format(round(half_up(value)), style))
+    return true_minus(format(half_up(value) if style else value, style))

@@ -6,23 +6,24 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import papermill
 import psutil
 from joblib import cpu_count
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
+from papermill.engines import NBClientEngine
 from tqdm import tqdm
 
 from concord._progress import RELAYED, is_watched
 from concord._publish import sources
+from concord._publish.runs import NotebookError
 
 _MOST_KERNELS = 4  # each takes a few hundred MB
 _WARNING = re.compile(r":\d+: (\w*Warning: .*)")
@@ -30,14 +31,11 @@ _KERNEL_BAR = re.compile(r"([^\r\n]*\d%)\|[^|]*\|( \S+)")  # the words on each s
 _BAR = "{desc} {percentage:3.0f}%|{bar:20}| {n}/{total} cells [{elapsed}{postfix}]"
 
 
-class NotebookError(ValueError):
-    """A cell failed. `reason` is the message without the cell's place."""
-
-    def __init__(self, notebook: str, place: str, reason: str) -> None:
-        super().__init__(f"{place}: {reason}")
-        self.notebook = notebook
-        self.place = place
-        self.reason = reason
+class Job(NamedTuple):
+    name: str
+    notebook: NotebookNode
+    folder: Path  # to run in
+    when_done: Callable[[NotebookNode, list[str]], None]  # gets the run and its warnings
 
 
 class _ThisPython(AsyncKernelManager):
@@ -48,7 +46,6 @@ class _ThisPython(AsyncKernelManager):
 
     async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
         environment = os.environ | {
-            "IPYTHONDIR": str(Path(options["cwd"], ".ipython")),
             "MPLBACKEND": "module://matplotlib_inline.backend_inline",
             "OMP_NUM_THREADS": "1",  # the kernels already share the cores between them
             RELAYED: "yes" if is_watched() else "",
@@ -76,13 +73,11 @@ class _Progress(tqdm):
             self.update()
 
 
-def execute(notebooks: Mapping[str, NotebookNode], folder: Path) -> dict[str, NotebookNode]:
-    """Run each notebook in `folder/NAME`, in the order given. The first failure stops them all."""
+def execute(jobs: Sequence[Job], scratch: Path) -> None:
+    """Run the notebooks, starting in the order given. The first failure stops them all."""
     logging.getLogger("papermill").disabled = True
-    cells = sum(len(notebook.cells) for notebook in notebooks.values())
-    label = f"Running {len(notebooks)} notebooks"
-    if len(notebooks) == 1:
-        label = f"Running {next(iter(notebooks))}"
+    cells = sum(len(job.notebook.cells) for job in jobs)
+    label = f"Running {jobs[0].name}" if len(jobs) == 1 else f"Running {len(jobs)} notebooks"
     if not is_watched():
         print(label, file=sys.stderr)
     with (
@@ -91,11 +86,12 @@ def execute(notebooks: Mapping[str, NotebookNode], folder: Path) -> dict[str, No
         ) as progress,
         ThreadPoolExecutor(min(cpu_count(), _MOST_KERNELS)) as pool,
     ):
-        runs: dict[Future[NotebookNode], str] = {}
+        runs: list[Future[None]] = []
         try:
-            for name, notebook in notebooks.items():
-                runs[pool.submit(_execute_one, name, notebook, folder / name, progress)] = name
-            return {runs[run]: run.result() for run in as_completed(runs)}
+            for job in jobs:
+                runs.append(pool.submit(_execute_one, job, scratch / job.name, progress))
+            for run in as_completed(runs):
+                run.result()
         except NotebookError:
             progress.leave = False  # so that the error stands alone
             raise
@@ -103,7 +99,7 @@ def execute(notebooks: Mapping[str, NotebookNode], folder: Path) -> dict[str, No
             _stop(runs)
 
 
-def _stop(runs: Collection[Future[NotebookNode]]) -> None:
+def _stop(runs: Collection[Future[None]]) -> None:
     """Cancel the runs that are waiting, and end the kernels of those that have begun."""
     for run in runs:
         run.cancel()
@@ -115,7 +111,36 @@ def _stop(runs: Collection[Future[NotebookNode]]) -> None:
         running = wait(running, timeout=0.1).not_done
 
 
-def take_warnings(notebook: NotebookNode) -> list[str]:
+def _execute_one(job: Job, profile: Path, bar: _Progress) -> None:
+    profile.mkdir(parents=True)
+    failed = f"The notebook {job.name} failed"
+    try:
+        notebook = NBClientEngine.execute_notebook(
+            job.notebook,
+            kernel_name="python3",
+            kernel_manager_class=_ThisPython,
+            extra_arguments=[f"--ipython-dir={profile}"],
+            resources={"metadata": {"path": str(job.folder)}},
+            progress_bar=False,
+            stderr_file=bar,
+            on_cell_start=bar.count_cell,
+            record_timing=False,
+        )
+    except DeadKernelError:
+        reason = "Python stopped suddenly, perhaps for lack of memory."
+        raise NotebookError(job.name, failed, reason) from None
+    except RuntimeError:
+        reason = "Python's kernel did not start. To see why, run `python -m ipykernel`."
+        raise NotebookError(job.name, failed, reason) from None
+    for number, cell in enumerate(notebook.cells, start=1):
+        if cell.metadata.papermill.exception:
+            first_line = cell.source.partition("\n")[0]
+            place = f"{failed} in cell {number} (`{first_line}`)"
+            raise NotebookError(job.name, place, _reason(cell))
+    job.when_done(notebook, _take_warnings(notebook))
+
+
+def _take_warnings(notebook: NotebookNode) -> list[str]:
     """Remove stderr, which is mostly progress bars, and return the Python warnings in it."""
     stderr = ""
     for cell in sources.code_cells(notebook):
@@ -124,34 +149,11 @@ def take_warnings(notebook: NotebookNode) -> list[str]:
     return list(dict.fromkeys(_WARNING.findall(stderr)))
 
 
-def _execute_one(name: str, source: NotebookNode, folder: Path, bar: _Progress) -> NotebookNode:
-    folder.mkdir(parents=True)
-    try:
-        notebook = papermill.execute_notebook(
-            source,
-            None,
-            kernel_name="python3",
-            kernel_manager_class=_ThisPython,
-            resources={"metadata": {"path": str(folder)}},
-            progress_bar=False,
-            stderr_file=bar,
-            on_cell_start=bar.count_cell,
-            record_timing=False,
-        )
-    except papermill.PapermillExecutionError as error:
-        first_line = error.source.partition("\n")[0]
-        place = f"The notebook {name} failed in cell {error.cell_index + 1} (`{first_line}`)"
-        raise NotebookError(name, place, _reason(error)) from None
-    except DeadKernelError:
-        reason = "Python stopped suddenly, perhaps for lack of memory."
-        raise NotebookError(name, f"The notebook {name} failed", reason) from None
-    for part in (notebook, *notebook.cells):
-        part.metadata.pop("papermill", None)  # timings, which differ on every run
-    return notebook
-
-
-def _reason(error: papermill.PapermillExecutionError) -> str:
+def _reason(cell: NotebookNode) -> str:
     """The error's message, with its type unless the message was written to stand alone."""
+    error = next((out for out in cell.outputs if out.output_type == "error"), None)
+    if error is None:
+        return "It stopped with no message."
     kind = getattr(builtins, error.ename, ValueError)  # concord's errors are all ValueErrors
     if error.evalue and issubclass(kind, ValueError | OSError | ImportError):
         return error.evalue

@@ -4,58 +4,72 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from IPython import get_ipython
-from IPython.display import HTML, DisplayHandle, Markdown, display
+from IPython.display import HTML, DisplayHandle, display
 from IPython.utils.capture import capture_output
 
 from concord._publish import claims, parameters, sources
+from concord._publish.prose import FOLD
 
 values: dict[str, str] = {}  # what the notebook has glued so far
 _shown: dict[str, DisplayHandle] = {}  # by the Markdown that each one renders
 
 
-def changed_parameters(name: str) -> dict[str, Any]:
+class Changes(NamedTuple):
+    """The parameters that are not the defaults, and not what the text was written for."""
+
+    from_defaults: dict[str, Any]
+    from_text: dict[str, Any]
+
+
+def changed_parameters(name: str) -> Changes:
     """Check the running notebook's parameters, and return those that are not the book's.
 
     They are read from the kernel's variables, which is where the parameters cell, papermill and
     a reader's edits all leave them.
     """
     shell = get_ipython()
-    if shell is None or name not in sources.notebook_names():
-        return {}
+    if shell is None or name not in sources.notebooks():
+        return Changes({}, {})
     notebook = sources.read_notebook(name)
     for parameter in parameters.declared(notebook).values():
         if parameter.name in shell.user_ns:
             parameter.check(shell.user_ns[parameter.name])
-    return parameters.shareable(parameters.changed(notebook, shell.user_ns))
-
-
-def explain_markup(name: str) -> None:
-    """Say why the prose shows its markup, in a source notebook that is run without the command."""
-    is_download = bool(_shown)
-    if is_download or sources.BEING_BUILT in os.environ or name not in sources.notebook_names():
-        return
-    line = (
-        "> To fill in any `{glue:text}` and `{finding}` in this text, "
-        f"use `concord run {name}`, or the notebook that this chapter's page offers as a download."
+    defaults = parameters.defaults(notebook)
+    written_for = defaults | sources.settings(notebook).get("written_for", {})
+    if not _is_being_built():  # JupyterLab saves a reader's trial over the cell's defaults
+        defaults = written_for
+    return Changes(
+        *(
+            parameters.shareable(parameters.changed(notebook, shell.user_ns, against))
+            for against in (defaults, written_for)
+        )
     )
-    display(Markdown(line))
+
+
+def needs_records() -> bool:
+    """Whether anything but this kernel will fill in the prose, from records among the outputs."""
+    return _is_being_built() or not _shown
+
+
+def _is_being_built() -> bool:
+    return sources.BEING_BUILT in os.environ
 
 
 def restart() -> None:
     """Forget an earlier run's results, so that none is shown beside the new ones."""
     values.clear()
     for markdown, handle in _shown.items():
-        handle.update(_render(markdown))
+        handle.update(_render(markdown), raw=True)
 
 
 def show(markdown: str) -> None:
     """Prose can precede the cells that compute it, so its place must allow redrawing."""
     _shown[markdown] = DisplayHandle(uuid4().hex)
-    _shown[markdown].display(_render(markdown))
+    _shown[markdown].display(_render(markdown), raw=True)
 
 
 def update(glued: dict[str, str]) -> None:
@@ -63,12 +77,11 @@ def update(glued: dict[str, str]) -> None:
     values.update(glued)
     for markdown, handle in _shown.items():
         if claims.names(markdown) & set(glued):
-            handle.update(_render(markdown))
+            handle.update(_render(markdown), raw=True)
 
 
-def _render(markdown: str) -> Markdown:
-    not_yet_glued = dict.fromkeys(claims.names(markdown))
-    return Markdown(claims.fill(markdown, not_yet_glued | values))
+def _render(markdown: str) -> dict[str, str]:
+    return {"text/markdown": claims.fill(markdown, values, unknown="…")}
 
 
 @contextmanager
@@ -82,8 +95,4 @@ def folded() -> Iterator[None]:
             parts.append(output.data["text/html"])
         else:
             output.display()  # glued values, and the prose that they update
-    display(HTML(fold("".join(parts))))
-
-
-def fold(html: str) -> str:
-    return f"<details><summary>Show solution</summary>{html}</details>"
+    display(HTML(f"{FOLD}{''.join(parts)}</details>"))

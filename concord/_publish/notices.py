@@ -9,8 +9,6 @@ from concord._publish import claims, parameters
 Changes = Mapping[str, Mapping[str, Any]]  # notebook, then parameter
 
 HEADING = "Run with changed parameters"
-# For a notebook outside the book, from the values that its `Page` glues.
-IN_NOTEBOOK = f"{{if default_parameters}}{{else}}> **{HEADING}.** {{glue:text}}`notice`{{end}}"
 
 
 def about_rerun(name: str, changes: Mapping[str, Any], *, outdated: bool = False) -> str:
@@ -51,7 +49,8 @@ def about_quoted_reruns(markdown: str, values: claims.Values, changes: Changes) 
         else:
             why = "they were written for the defaults"
         sentences.append(
-            f"Conclusions that rest on {chapter} are left out of {_listed(places)}, because {why}."
+            f"Conclusions that rest on {chapter} are left out of {_listed(places)}, because {why}. "
+            "So is any other conclusion in the same paragraph."
         )
 
     has_figure = any(f"figures/{name}_" in markdown for name in changes)

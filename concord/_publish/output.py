@@ -18,6 +18,7 @@ from concord import __version__
 from concord._writing import writing
 
 MANIFEST = "manifest.json"
+Manifest = dict[str, Any]
 _LOCK = ".concord.lock"
 _FORMAT = 1
 _PACKAGES = "numpy scipy pandas numba lifelines scikit-learn matplotlib papermill jupyter-book"
@@ -56,7 +57,7 @@ def _remove(path: Path) -> None:
             path.unlink()
 
 
-def read_manifest(out: Path) -> dict[str, Any]:
+def read_manifest(out: Path) -> Manifest:
     """The record of what concord wrote in `out`. It is empty if concord wrote nothing."""
     path = out / MANIFEST
     if not os.path.lexists(path):
@@ -97,14 +98,15 @@ def install(finished: Path, out: Path, record: dict[str, Any]) -> None:
     # Copying can fail or be interrupted, so it comes first. Only renaming changes the output.
     with writing(out), TemporaryDirectory(prefix=".concord-", dir=out) as temporary:
         arrived = Path(temporary)
-        for name in files:
+        changed = [name for name in files if not _is_same(finished / name, out / name)]
+        for name in changed:
             (arrived / name).parent.mkdir(parents=True, exist_ok=True)
             with writing(out / name):
                 (arrived / name).write_bytes((finished / name).read_bytes())
         with _uninterrupted():
             # Until the end the manifest owns both sets, so even a crash leaves no file unclaimed.
             _write_manifest(arrived, out, record, sorted({*earlier, *files}))
-            for name in files:
+            for name in changed:
                 (out / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(arrived / name, out / name)
             for name in set(earlier) - set(files):
@@ -112,6 +114,10 @@ def install(finished: Path, out: Path, record: dict[str, Any]) -> None:
                     (out / name).unlink()
                     os.removedirs((out / name).parent)
             _write_manifest(arrived, out, record, files)
+
+
+def _is_same(new: Path, old: Path) -> bool:
+    return old.is_file() and old.read_bytes() == new.read_bytes()
 
 
 @contextmanager

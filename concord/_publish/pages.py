@@ -1,25 +1,25 @@
 """The pages as Jupyter Book gets them: results in the prose, notices on top, solutions folded."""
 
 import json
+import posixpath
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from textwrap import dedent
 from typing import Any
 
-import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from concord._publish import claims, notices, prose, sources
+from concord._publish import claims, installing, notices, prose, runs, sources
 
-_NOT_STORED = "(not in the stored results: build the book again)"
 _SOLUTION = (
     '<div class="cell tag_solution docutils container">'
     '<details class="admonition hide above-input"><summary>'
     '<p class="collapsed admonition-title">Show solution</p>'
     '<p class="expanded admonition-title">Hide solution</p></summary>'
 )
+_QUOTED_FIGURE = re.compile(r"\{figure\} (?:\.\./)*(figures/\S+)")
 
 
 @dataclass(frozen=True)
@@ -29,121 +29,147 @@ class Chapter:
     notebook: NotebookNode
     changes: Mapping[str, Any]
     warnings: list[str]
+    is_current: bool = True  # and not one that other code stored, and that cannot be run again
 
 
-def write(folder: Path, chapters: Mapping[str, Chapter], *, whole: bool) -> None:
-    """Fill in the Markdown pages that are in `folder`, and write the notebooks beside them."""
-    current = {name for name, chapter in chapters.items() if _is_current(name, chapter.notebook)}
-    for name in current:
-        if not chapters[name].changes:
-            _require_conditions(name, chapters[name].notebook)
+@dataclass
+class Writer:
+    """Writes each page of one book, and collects what its editor should be told."""
 
-    values = _benchmark_values(folder)
-    for name, chapter in chapters.items():
-        values |= prose.glued(chapter.notebook, prefix=f"{name}.ipynb::")
-    # What an earlier release stored, or never had, may lack what today's pages ask for.
-    stored = set(sources.notebook_names()) - current
-    outdated = {name for name in stored if f"{name}.ipynb::{claims.DEFAULT_DESIGN}" not in values}
+    chapters: Mapping[str, Chapter]
+    listed: Collection[str]  # every page of this book
+    figures: Collection[str]  # the files that pages can show
+    warnings: list[str] = field(default_factory=list)
 
-    for page in folder.rglob("*.md"):
-        text = page.read_text("utf-8")
+    def __post_init__(self) -> None:
+        self._dropped = set(sources.pages()) - set(self.listed)
+        # The benchmark's figures are measured outside the build, and stored beside the manual.
+        self._values = {
+            f"{file.name}::{key}": repr(value)
+            for file in sources.ROOT.glob("book/manual/*.json")
+            for key, value in json.loads(file.read_bytes()).items()
+        }
+        for name, chapter in self.chapters.items():
+            self._values |= prose.glued(chapter.notebook, prefix=f"{name}.ipynb::")
+
+    def markdown(self, name: str, text: str) -> str:
+        """A Markdown page, without what would have come from chapters that the book lacks."""
+        text = self._linked(name, text.replace(installing.MARKER, installing.instruction()))
         if not re.search(r"\.(ipynb|json)::|figures/", text):
-            continue
-        quoted = {name for name in sources.notebook_names() if _quotes(text, name)}
-        changes = {name: chapter.changes for name, chapter in chapters.items() if name in quoted}
-        lacking = {key.partition(".")[0] for key in claims.names(text) - set(values)}
-        text, changed = _fill_page(page.name, text, values, stored, changes)
-        text = _with_notice(text, "Stored results", notices.about_outdated(lacking))
-        text = _with_notice(text, notices.HEADING, changed)
-        page.write_text(text, "utf-8")
+            return text
+        for figure in set(_QUOTED_FIGURE.findall(text)) - set(self.figures):
+            if not any(_quotes(figure, chapter) for chapter in self._current()):
+                text = claims.without_directives(text, that_hold=figure)
+        changes = {key: it.changes for key, it in self.chapters.items() if _quotes(text, key)}
+        lacking = {_chapter_of(key) for key in claims.names(text) - set(self._values)}
+        stored = (lacking & set(self.listed)) - self._current()
+        with prose.errors_in(f"{name}.md"):
+            self._check(f"{name}.md", text, self._values)
+            filled = claims.fill(text, self._values)
+        filled = _with_notice(filled, "Stored results", notices.about_outdated(stored))
+        changed = notices.about_quoted_reruns(text, self._values, changes)
+        return _with_notice(filled, notices.HEADING, changed)
 
-    linkable = None if whole else [f"{name}.ipynb" for name in chapters]
-    for name, chapter in chapters.items():
-        notebook = _fill_notebook(name, chapter.notebook, linkable)
-        opening = notebook.cells[0]
-        changed = notices.about_rerun(name, chapter.changes, outdated=name in outdated)
-        opening.source = _with_notice(opening.source, "Warnings from this run", *chapter.warnings)
-        opening.source = _with_notice(opening.source, notices.HEADING, changed)
-        _fold(notebook)
-        nbformat.write(notebook, folder / f"{name}.ipynb")
+    def notebook(self, name: str) -> NotebookNode:
+        chapter = self.chapters[name]
+        self.warnings += [f"In the notebook {name}: {warning}" for warning in chapter.warnings]
+        notebook = prose.as_markdown(chapter.notebook)
+        values = prose.glued(notebook)
+        for cell in sources.markdown_cells(notebook):
+            cell.source = self._linked(name, cell.source)
+        if not runs.is_ordinary(notebook):
+            notebook = prose.without_records(notebook)
+            self._fill(name, notebook, values)
+            _fold(notebook)
+        outdated = not chapter.is_current and claims.DEFAULT_DESIGN not in values
+        changed = notices.about_rerun(name, chapter.changes, outdated=outdated)
+        for first in sources.markdown_cells(notebook)[:1]:
+            first.source = _with_notice(first.source, "Warnings from this run", *chapter.warnings)
+            first.source = _with_notice(first.source, notices.HEADING, changed)
+        return notebook
+
+    def _fill(self, name: str, notebook: NotebookNode, values: claims.Values) -> None:
+        place = f"the notebook {name}"
+        for cell in sources.markdown_cells(notebook):
+            with prose.errors_in(place):
+                self._check(place, cell.source, values, own=name)
+                cell.source = claims.fill(cell.source, values)
+        if name in self._current() and not self.chapters[name].changes:
+            # `Page.finding` glues the text that it left out.
+            self._refute(place, [key.strip('"') for key in values if key.startswith('"')])
+
+    def _check(self, place: str, text: str, values: claims.Values, own: str = "") -> None:
+        """Warn of what is left out although its chapter ran, from today's code, at its defaults."""
+        at_defaults = {name for name in self._current() if not self.chapters[name].changes}
+        expected = {key for key in claims.names(text) if (own or _chapter_of(key)) in at_defaults}
+        self._refute(place, claims.refuted(text, {k: values[k] for k in expected & set(values)}))
+        excused = set(sources.notebooks()) - self._current()
+        for key in sorted(claims.names(text) - set(values)):
+            if (own or _chapter_of(key)) not in excused:
+                self.warnings.append(
+                    f"In {place}: no `page.glue` gives {key}, so its sentence is left out."
+                )
+
+    def _refute(self, place: str, findings: list[str]) -> None:
+        for finding in findings:
+            self.warnings.append(
+                f"In {place}: the results do not bear out a finding, so it is left out: “{finding}”"
+            )
+
+    def _current(self) -> set[str]:
+        return {name for name, chapter in self.chapters.items() if chapter.is_current}
+
+    def _linked(self, name: str, markdown: str) -> str:
+        folder = posixpath.dirname(name)
+        return prose.unlink(prose.as_myst(markdown), folder, self._dropped.__contains__)
 
 
-def _benchmark_values(folder: Path) -> dict[str, str]:
-    """The figures that are measured outside the build, and stored beside the manual."""
-    return {
-        f"{file.name}::{key}": repr(value)
-        for file in folder.glob("manual/*.json")
-        for key, value in json.loads(file.read_bytes()).items()
-    }
-
-
-def _is_current(name: str, executed: NotebookNode) -> bool:
-    """Whether this release's notebook was run, and not one that an earlier release stored."""
-
-    def code(notebook: NotebookNode) -> list[str]:
-        assigned = sources.tagged(notebook, "parameters")
-        return [cell.source for cell in sources.code_cells(notebook) if cell not in assigned]
-
-    return code(executed) == code(sources.read_notebook(name))
-
-
-def _require_conditions(name: str, executed: NotebookNode) -> None:
-    failed = [key for key, literal in prose.glued(executed).items() if literal == "False"]
-    if failed:
-        raise ValueError(
-            f"At its defaults, the notebook {name} does not bear out {', '.join(failed)}."
-        )
+def _chapter_of(key: str) -> str:
+    return key.partition(".ipynb::")[0]
 
 
 def _quotes(markdown: str, name: str) -> bool:
     """Whether a Markdown page shows a result or a figure of this notebook."""
-    return bool(re.search(rf"\b{name}\.ipynb::|figures/{name}_", markdown))
-
-
-def _fill_page(
-    file: str, markdown: str, values: claims.Values, stored: set[str], changes: notices.Changes
-) -> tuple[str, str]:
-    """A Markdown page with its results, and its notice of what the `changes` did to it.
-
-    It lacks what the `stored` notebooks cannot supply.
-    """
-    for name in stored:
-        markdown = re.sub(rf"(?s)```\{{figure\}} figures/{name}_.*?```", "", markdown)
-    optional = [key for key in claims.names(markdown) if key.partition(".")[0] in stored]
-    values = {**dict.fromkeys(optional), **values}
-    with prose.errors_in(file):
-        filled = claims.fill(markdown, values, unknown=_NOT_STORED)
-    return filled, notices.about_quoted_reruns(markdown, values, changes)
-
-
-def _fill_notebook(name: str, executed: NotebookNode, linkable: list[str] | None) -> NotebookNode:
-    """A copy with its results in the prose. It links only to the `linkable` pages, if given."""
-    notebook = prose.without_records(executed)
-    values = prose.glued(executed)
-    for cell in sources.markdown_cells(notebook):
-        if linkable is not None:
-            cell.source = prose.unlink(cell.source, keep=linkable)
-        with prose.errors_in(f"the notebook {name}"):
-            cell.source = claims.fill(cell.source, values)
-    return notebook
+    return bool(re.search(rf"\b{re.escape(name)}\.ipynb::|figures/{re.escape(name)}_", markdown))
 
 
 def _fold(notebook: NotebookNode) -> None:
     """Give neighbouring folded cells one label, and fold each solution's code inside its answer."""
-    prose.join_folded(notebook)
+    join_folded(notebook)
     for cell in sources.tagged(notebook, "parameters"):
         cell.metadata.mystnb = {
             "code_prompt_show": "Show parameters and set-up",
             "code_prompt_hide": "Hide parameters and set-up",
         }
     for cell in sources.tagged(notebook, "solution"):
+        code = dedent(cell.source.removeprefix("with Page.solution():\n"))
+        for shown in (output.data for output in cell.outputs if "data" in output):
+            if shown.get("text/html", "").startswith(prose.FOLD):  # the page has a fold of its own
+                shown["text/html"] = shown["text/html"][len(prose.FOLD) : -len("</details>")]
         place = notebook.cells.index(cell)
         notebook.cells[place : place + 1] = [
             new_markdown_cell(_SOLUTION),
-            new_code_cell(cell.source, outputs=cell.outputs, metadata={"tags": ["remove-input"]}),
-            new_code_cell(cell.source, metadata={"tags": ["hide-input"]}),
+            new_code_cell(code, outputs=cell.outputs, metadata={"tags": ["remove-input"]}),
+            new_code_cell(code, metadata={"tags": ["hide-input"]}),
             new_markdown_cell("</details></div>"),
         ]
+
+
+def join_folded(notebook: NotebookNode) -> None:
+    """Make one cell of each run of folded cells, so that a page has one line to unfold them."""
+    cells: list[NotebookNode] = []
+    folded = None  # the cell that starts the present run
+    for cell in notebook.cells:
+        tags = cell.metadata.get("tags", [])
+        if "remove-cell" in tags:
+            continue
+        if "hide-input" in tags and folded is not None:
+            folded.source += f"\n\n{cell.source}"
+            folded.outputs += cell.outputs
+        else:
+            cells.append(cell)
+            folded = cell if "hide-input" in tags else None
+    notebook.cells = cells
 
 
 def _with_notice(markdown: str, heading: str, *paragraphs: str) -> str:
@@ -155,4 +181,4 @@ def _with_notice(markdown: str, heading: str, *paragraphs: str) -> str:
         '<div class="admonition warning mathjax_ignore">'
         f'<p class="admonition-title">{heading}</p>{body}</div>'
     )
-    return prose.under_title(markdown, notice)
+    return re.sub(r"(?m)^# .*", lambda title: f"{title[0]}\n\n{notice}\n", markdown, count=1)

@@ -1,13 +1,14 @@
 """Parameter files: values for every notebook at the top, and for one notebook under its name."""
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from concord._publish import parameters
-from concord._publish.sources import notebook_names, read_notebook, unknown
+from concord._publish import parameters, sources
+from concord._publish.sources import unknown
 
 _BACKSLASH = (
     "Between double quotes a backslash starts an escape, so write a Windows path in single quotes, "
@@ -34,7 +35,10 @@ class _TextLoader(yaml.BaseLoader):
 def read_parameter_file(path: Path, running: list[str] | None = None) -> dict[str, dict[str, Any]]:
     """The checked values for each notebook. Those at the top need suit only the ones `running`."""
     content = _load(path)
-    notebooks = {name: read_notebook(name) for name in notebook_names()}
+    notebooks = {}
+    for name in sources.notebooks():
+        with suppress(ValueError):  # a stray file does no harm, unless it is run
+            notebooks[name] = sources.read_notebook(name)
     declared = {name: parameters.declared(notebook) for name, notebook in notebooks.items()}
     known = sorted(set().union(*declared.values()))
 
@@ -57,7 +61,9 @@ def read_parameter_file(path: Path, running: list[str] | None = None) -> dict[st
     for name, notebook in notebooks.items():
         given = {}
         if running is None or name in running:
-            given = {key: value for key, value in shared.items() if key in declared[name]}
+            # Other chapters print a shared value, so it cannot serve as a secret.
+            sharing = set(declared[name]) - set(parameters.secret(notebook))
+            given = {key: value for key, value in shared.items() if key in sharing}
         given |= sections.get(name, {})
         try:
             values[name] = parameters.parse(name, notebook, given, path.parent)

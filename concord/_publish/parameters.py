@@ -156,18 +156,22 @@ class Parameter:
 
 
 def declared(notebook: NotebookNode) -> dict[str, Parameter]:
-    """The parameters in the notebook's cell tagged `parameters`, by name."""
-    source = "\n".join(cell.source for cell in tagged(notebook, "parameters"))
+    """The typed parameters in the notebook's cell tagged `parameters`, by name."""
+    source = next((cell.source for cell in tagged(notebook, "parameters")), "")
+    try:
+        statements = ast.parse(source).body
+    except SyntaxError:  # a magic, or a slip that running the cell will point out
+        return {}
     limits = settings(notebook).get("limits", {})
     tokens = tokenize.generate_tokens(io.StringIO(source).readline)
     comments = {t.start[0]: t.string.lstrip("# ") for t in tokens if t.type == tokenize.COMMENT}
     parameters = {}
     first_line = 1
-    for statement in ast.parse(source).body:
+    for statement in statements:
         match statement:
             case ast.AnnAssign(
                 ast.Name(name), annotation, ast.expr() as default, end_lineno=int(last_line)
-            ):
+            ) if _is_literal(default):
                 lines = range(first_line, last_line + 1)
                 lowest, highest = limits.get(name, (None, None))
                 parameters[name] = Parameter(
@@ -180,10 +184,16 @@ def declared(notebook: NotebookNode) -> dict[str, Parameter]:
                     one_or_more=name in settings(notebook).get("one_or_more", ()),
                     or_matrix=name in settings(notebook).get("or_matrix", ()),
                 )
-                first_line = last_line + 1
-            case _:
-                raise ValueError(f"Write {ast.unparse(statement)!r} as `name: type = default`.")
+        first_line = (statement.end_lineno or first_line) + 1
     return parameters
+
+
+def _is_literal(expression: ast.expr) -> bool:
+    try:
+        ast.literal_eval(expression)
+    except ValueError:
+        return False
+    return True
 
 
 def defaults(notebook: NotebookNode) -> dict[str, Any]:
@@ -195,10 +205,11 @@ def parse(
 ) -> dict[str, Any]:
     """The checked values meant by the texts that were given for the notebook `name`."""
     parameters = declared(notebook)
+    kind = "parameter" if parameters else "typed parameter, as in `n: int = 5`, called"
     values = {}
     for key, text in given.items():
         if key not in parameters:
-            raise unknown(f"The notebook {name} has no parameter", key, parameters)
+            raise unknown(f"The notebook {name} has no {kind}", key, parameters)
         try:
             values[key] = parameters[key].parse(text, folder)
         except ValueError as error:
@@ -206,10 +217,12 @@ def parse(
     return values
 
 
-def changed(notebook: NotebookNode, values: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that are not the notebook's defaults, and can alter its page."""
+def changed(
+    notebook: NotebookNode, values: Mapping[str, Any], usual: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The values that are not the `usual` ones, and can alter the notebook's page."""
     changes = {}
-    for name, default in defaults(notebook).items():
+    for name, default in usual.items():
         if name in EXECUTION or name in secret(notebook) or name not in values:
             continue
         # A reader may type a tuple, a range or an array in place of a list.
@@ -231,16 +244,21 @@ def is_default_design(changes: Iterable[str]) -> bool:
 
 def assign(notebook: NotebookNode, values: Mapping[str, Any]) -> None:
     """Rewrite the parameters cell itself, so that the page shows one cell, with the values used."""
-    parameters = declared(notebook).values()
-    if all(values[parameter.name] == parameter.default for parameter in parameters):
+    changes = {name for name, default in defaults(notebook).items() if values[name] != default}
+    if not changes:
         return
-    lines = []
-    for parameter in parameters:
-        line = f"{parameter.name}: {parameter.annotation} = {values[parameter.name]!r}"
-        if parameter.help:
-            line += f"  # {parameter.help}"
-        lines.append(line)
-    tagged(notebook, "parameters")[0].source = "\n".join(lines)
+    cell = tagged(notebook, "parameters")[0]
+    lines = cell.source.encode().split(b"\n")  # since `ast` counts bytes
+    for statement in reversed(ast.parse(cell.source).body):
+        match statement:
+            case ast.AnnAssign(
+                ast.Name(name), value=ast.expr(end_lineno=int(last_line)) as default
+            ) if name in changes:
+                before = lines[default.lineno - 1][: default.col_offset]
+                after = lines[last_line - 1][default.end_col_offset :]
+                assigned = before + repr(values[name]).encode() + after
+                lines[default.lineno - 1 : last_line] = [assigned]
+    cell.source = b"\n".join(lines).decode()
 
 
 def shareable(values: Mapping[str, Any]) -> dict[str, Any]:

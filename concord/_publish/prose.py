@@ -1,103 +1,112 @@
-"""Reading what a notebook glued, and turning MyST into Markdown for use outside the book."""
+"""A notebook's prose, which stands in Markdown cells and in `Page.prose` cells, and is not code."""
 
+import ast
+import posixpath
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from copy import deepcopy
-from functools import cache
 
 from nbformat import NotebookNode
-from pybtex.database import BibliographyData, parse_file
-from pybtex.richtext import Text
+from nbformat.v4 import new_markdown_cell, new_output
 
-from concord._publish import claims, notices, sources
+from concord._publish import claims, sources
 
-_ROLE = re.compile(r"\{(?!else|end)(?P<kind>[a-z:]+)\}`(?P<content>[^`]+)`")
-_LINK = re.compile(r"(?<!!)\[(?P<text>[^\[\]]*)\]\((?P<page>[\w/.-]+\.(?:md|ipynb))(?:#[^)]*)?\)")
-_TEMPLATE = "concord_template"  # in a cell's metadata: its prose before the results were filled in
-
-
-def unlink(markdown: str, keep: Collection[str] = ()) -> str:
-    """Leave only the text of a link to a page, unless the page is one to `keep`."""
-
-    def replace(link: re.Match[str]) -> str:
-        if link["page"] in keep:
-            return link.group()
-        return link["text"] or link["page"]
-
-    return _LINK.sub(replace, markdown)
+# nbconvert's form for a citation, which reads as its text in any notebook program.
+CITATION = re.compile(r'<cite data-cite-(?P<style>[tp])="(?P<keys>[^"]+)">(?P<text>.*?)</cite>')
+FOLD = "<details><summary>Show solution</summary>"  # how `Page.solution` starts its output
+_LINK = re.compile(
+    r"(?<!!)\[(?P<text>[^\[\]]*)\]\((?:(?P<page>[\w/.-]+)\.(?:md|ipynb)|(?=#))(?:#[^)]*)?\)"
+)
+_INTO_FOLDER = re.compile(rf"(\]\((?:\.\./)*)\.\./(?:{'|'.join(sources.FOLDERS)})/")
 
 
-def portable(markdown: str) -> str:
-    """Write out the citations and MyST's other roles, but for those that quote a result."""
-
-    def write_out(role: re.Match[str]) -> str:
-        if role["kind"] == "glue:text":
-            return role.group()
-        if role["kind"].startswith("cite"):
-            return _cite(role["content"].split(","), in_text=role["kind"] == "cite:t")
-        return re.sub(r"\s<.*", "", role["content"])  # the text of `text <target>`
-
-    return _ROLE.sub(write_out, unlink(markdown))
+def template(cell: NotebookNode) -> str | None:
+    """The Markdown in a cell that holds one call of `Page.prose` and nothing else."""
+    if cell.cell_type != "code" or ".prose(" not in cell.source:
+        return None
+    with suppress(SyntaxError):  # running the cell will say what is wrong
+        match ast.parse(cell.source).body:
+            case [ast.Expr(ast.Call(ast.Attribute(attr="prose"), [ast.Constant(str(markdown))]))]:
+                return markdown.strip("\n")
+    return None
 
 
-def under_title(markdown: str, block: str) -> str:
-    return re.sub(r"(?m)^# .*", lambda title: f"{title.group()}\n\n{block}\n", markdown, count=1)
+def computing_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in sources.code_cells(notebook) if template(cell) is None]
 
 
-def plain(executed: NotebookNode) -> NotebookNode:
-    """A copy with the results and citations written into the prose."""
-    notebook = without_records(executed)
-    values = glued(executed)
-    for cell in sources.markdown_cells(notebook):
-        cell.source = claims.fill(portable(cell.source), values)
+def as_markdown(notebook: NotebookNode) -> NotebookNode:
+    """A copy with a Markdown cell in place of each `Page.prose` cell."""
+    notebook = deepcopy(notebook)
+    for place, cell in enumerate(notebook.cells):
+        markdown = template(cell)
+        if markdown is not None:
+            tags = [tag for tag in cell.metadata.get("tags", []) if tag != "hide-input"]
+            notebook.cells[place] = new_markdown_cell(markdown, metadata={"tags": tags})
     return notebook
 
 
-def readable(executed: NotebookNode, *, with_notice: bool) -> NotebookNode:
-    """A copy to store, which reads as the page does. `with_templates` undoes this."""
-    notebook = deepcopy(executed)
-    values = glued(executed)
-    for cell in sources.markdown_cells(notebook):
-        cell.metadata[_TEMPLATE] = cell.source
-        cell.source = claims.fill(portable(cell.source), values)
-    if with_notice and values.get("default_parameters") == "False":
-        opening = notebook.cells[0]
-        opening.source = under_title(opening.source, claims.fill(notices.IN_NOTEBOOK, values))
+def with_outputs(source: NotebookNode, run: NotebookNode) -> NotebookNode:
+    """`source` as if it had been run, from a `run` of the same code with any prose."""
+    notebook = deepcopy(source)
+    for key in ("language_info", "widgets"):
+        if key in run.metadata:
+            notebook.metadata[key] = run.metadata[key]
+    for cell, executed in zip(computing_cells(notebook), computing_cells(run), strict=True):
+        cell.outputs = executed.outputs
+    values = glued(run)
+    for count, cell in enumerate(sources.code_cells(notebook), start=1):
+        cell.execution_count = count
+        markdown = template(cell)
+        if markdown is not None:
+            shown = {"text/markdown": claims.fill(markdown, values)}
+            cell.outputs = [new_output("display_data", shown)]
+        for output in cell.outputs:
+            if "execution_count" in output:
+                output.execution_count = count
     return notebook
 
 
 def with_templates(stored: NotebookNode) -> NotebookNode:
-    """A copy whose prose is as it was written, so that the book can be compiled from it again."""
+    """Release 3.0.0 stored its Markdown filled in, with the markup in each cell's metadata."""
     notebook = deepcopy(stored)
     for cell in sources.markdown_cells(notebook):
-        cell.source = cell.metadata.pop(_TEMPLATE, cell.source)
+        cell.source = cell.metadata.pop("concord_template", cell.source)
     return notebook
 
 
+def as_myst(markdown: str) -> str:
+    """The prose for Jupyter Book, which makes the citations and has both folders in one."""
+    return _INTO_FOLDER.sub(r"\1", CITATION.sub(r"{cite:\g<style>}`\g<keys>`", markdown))
+
+
+def unlink(markdown: str, folder: str = "", is_absent: Callable[[str], bool] | None = None) -> str:
+    """Leave only the text of each link within the book, or of those to pages that are absent."""
+
+    def replace(link: re.Match[str]) -> str:
+        page = posixpath.normpath(posixpath.join(folder, link["page"] or ""))
+        if is_absent and not is_absent(page):
+            return link.group()
+        return link["text"] or page
+
+    return _LINK.sub(replace, markdown)
+
+
 def without_records(executed: NotebookNode) -> NotebookNode:
-    """A copy without the outputs that only carry glued values."""
+    """A copy without the outputs that only carry the values of `Page.glue`."""
     notebook = deepcopy(executed)
     for cell in sources.code_cells(notebook):
         cell.outputs = [output for output in cell.outputs if _record(output) is None]
     return notebook
 
 
-def join_folded(notebook: NotebookNode) -> None:
-    """Make one cell of each run of folded cells, so that a page has one line to unfold them."""
-    cells: list[NotebookNode] = []
-    folded = None  # the cell that starts the present run
-    for cell in notebook.cells:
-        tags = cell.metadata.get("tags", [])
-        if "remove-cell" in tags:
-            continue
-        if "hide-input" in tags and folded is not None:
-            folded.source += f"\n\n{cell.source}"
-            folded.outputs += cell.outputs
-        else:
-            cells.append(cell)
-            folded = cell if "hide-input" in tags else None
-    notebook.cells = cells
+def numbered(notebook: NotebookNode) -> NotebookNode:
+    """The notebook with ids for its cells that are the same in every build."""
+    notebook.nbformat_minor = 5  # the first with ids
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"
+    return notebook
 
 
 def glued(executed: NotebookNode, prefix: str = "") -> dict[str, str]:
@@ -123,22 +132,3 @@ def errors_in(place: str) -> Iterator[None]:
 def _record(output: NotebookNode) -> NotebookNode | None:
     """The label that `Page.glue` puts on an output, if it has one."""
     return output.get("metadata", {}).get("scrapbook")
-
-
-def _cite(keys: list[str], *, in_text: bool) -> str:
-    works = []
-    for key in keys:
-        entry = _bibliography().entries.get(key.strip())
-        if entry is None:
-            raise ValueError(f"The text cites {key.strip()}, which is not in references.bib.")
-        people = entry.persons.get("author") or entry.persons["editor"]
-        names = [str(Text.from_latex(" ".join(p.prelast_names + p.last_names))) for p in people]
-        authors = f"{names[0]} et al." if len(names) > 2 else " and ".join(names)
-        year = entry.fields.get("year", "n.d.")
-        works.append(f"{authors} ({year})" if in_text else f"{authors}, {year}")
-    return ", ".join(works) if in_text else f"({'; '.join(works)})"
-
-
-@cache
-def _bibliography() -> BibliographyData:
-    return parse_file(sources.ROOT / "book" / "references.bib", encoding="utf-8")

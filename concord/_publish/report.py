@@ -7,16 +7,18 @@ from string import Template
 from markdown_it import MarkdownIt
 from nbformat import NotebookNode
 
-from concord._publish import prose, sources
+from concord._publish import claims, prose, sources
 
 
 def write_report(executed: NotebookNode, folder: Path) -> None:
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
-    notebook = prose.plain(executed)
+    notebook = prose.as_markdown(executed)
+    values = prose.glued(executed)
     parts = []
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            parts.append(markdown.render(cell.source))
+            text = prose.CITATION.sub(r"\g<text>", prose.unlink(cell.source))
+            parts.append(markdown.render(claims.fill(text, values)))
         parts += [out.get("data", {}).get("text/html", "") for out in cell.get("outputs", [])]
     page = Template(Path(__file__).with_name("report.html").read_text("utf-8")).substitute(
         title=escape(sources.title(notebook)),

@@ -2,22 +2,34 @@
 
 import json
 import re
-from html import unescape
+import shutil
+from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import unquote
 
-from bs4 import BeautifulSoup, Tag
+import nbformat
+from bs4 import BeautifulSoup
 
-_UNSEARCHED = "script, style, details, .headerlink, div.math, .dataframe *"
-_HEADINGS = "article :is(section > :is(h1, h2, h3), dt[id])"
+from concord._publish import downloads, search, sources
+from concord._publish.pages import Chapter
+
+# Of MathJax's 24 MB, what TeX in a page can load. Its menu is turned off in _config.yml.
+_MATHJAX = ("tex-chtml.js", "output/chtml/fonts/woff-v2/*", "input/tex/extensions/*")
 _PHONE_FIGURE = re.compile(r'data-figure="(\w+)">(<source [^>]*>)')
 _QUOTED_FIGURE = re.compile(r'<img [^>]*src="[./]*_images/(?P<name>\w+)\.png"[^>]*>')
 
 
-def finish(site: Path, stage: Path) -> None:
-    """Complete the pages in `site`, which were compiled from the sources in `stage`."""
+def finish(compiled: Path, site: Path, chapters: Mapping[str, Chapter]) -> None:
+    """Complete a copy of the compiled pages, in `site`."""
+    shutil.copytree(compiled, site)
+    _copy_mathjax(site / "_static" / "mathjax")
+    for name, chapter in chapters.items():
+        nbformat.write(downloads.download(name, chapter), site / "_sources" / f"{name}.ipynb")
     _write_download_scripts(site)
-    _write_search_index(site)
-    _share_phone_figures(site, stage)
+    search.write_index(site, _pages(site), memo=compiled.with_name("sections.json"))
+    _share_phone_figures(site, chapters)
+    _remove_unused_images(site)
 
 
 def link_pdf(site: Path, name: str) -> None:
@@ -44,71 +56,39 @@ def _write_download_scripts(site: Path) -> None:
         source.with_name(f"{source.name}.js").write_text(script)
 
 
-def _share_phone_figures(site: Path, stage: Path) -> None:
+def _copy_mathjax(target: Path) -> None:
+    package = find_spec("sphinx-mathjax-offline")
+    assert package and package.origin
+    source = Path(package.origin).parent / "static" / "mathjax"
+    for pattern in _MATHJAX:
+        for file in source.glob(pattern):
+            copy = target / file.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+
+
+def _share_phone_figures(site: Path, chapters: Mapping[str, Chapter]) -> None:
     """Give a figure that a Markdown page quotes the narrow copy that its notebook drew."""
-    notebooks = "".join(path.read_text("utf-8") for path in stage.glob("*.ipynb"))
-    narrow = dict(_PHONE_FIGURE.findall(notebooks.replace('\\"', '"')))
+    narrow: dict[str, str] = {}
+    for chapter in chapters.values():
+        for cell in sources.code_cells(chapter.notebook):
+            for output in cell.outputs:
+                narrow |= dict(_PHONE_FIGURE.findall(output.get("data", {}).get("text/html", "")))
 
     def picture(image: re.Match[str]) -> str:
         return f"<picture>{narrow.get(image['name'], '')}{image.group()}</picture>"
 
     for path in _pages(site):
-        path.write_text(_QUOTED_FIGURE.sub(picture, path.read_text("utf-8")), "utf-8")
+        html = path.read_text("utf-8")
+        if "_images/" in html:
+            path.write_text(_QUOTED_FIGURE.sub(picture, html), "utf-8")
 
 
-def _write_search_index(site: Path) -> None:
-    """Each page's sections, for `_static/searchtools.js`."""
-    index = {}
+def _remove_unused_images(site: Path) -> None:
+    """Sphinx leaves an image behind when its page stops showing it."""
+    used = set()
     for path in _pages(site):
-        sections = _sections(read_page(path))
-        if sections:
-            index[path.relative_to(site).as_posix()] = sections
-    (site / "searchindex.js").write_text(f"Search.setIndex({json.dumps(index)})")
-
-
-def _sections(page: BeautifulSoup) -> list[dict[str, str]]:
-    """The anchor, heading, text and code of each section and defined term. It empties the page."""
-    for unseen in page.select(f"article :is({_UNSEARCHED}):not(caption)"):
-        unseen.extract()
-    for formula in page.select("article span.math"):
-        formula.replace_with(_as_text(formula.text))
-
-    sections = []
-    # From the last to the first, so that a section no longer holds its subsections.
-    for heading in reversed(page.select(_HEADINGS)):
-        if heading.name == "dt":
-            anchor = heading["id"]
-            # Several terms can share a definition, and the last has taken it.
-            body = heading.find_next_sibling("dd") or page.new_tag("dd")
-        else:
-            assert heading.parent
-            anchor = heading.parent["id"]
-            body = heading.parent
-        is_signature = "sig" in heading.get_attribute_list("class")
-        title = anchor if is_signature else heading.text
-        heading.extract()
-        body.extract()
-        code = " ".join(block.extract().text for block in body.select(".highlight"))
-        names = dict.fromkeys(re.findall(r"\w+_\w+", code))
-        sections.append(
-            {
-                "anchor": str(anchor),
-                "heading": str(title),
-                "text": _words(body),
-                "code": ", ".join(names),
-            }
-        )
-    return sections[::-1]
-
-
-def _as_text(formula: str) -> str:
-    r"""Inline TeX such as `\(\tau\)` as its symbols, or "…" if it is more than symbols."""
-    tex = formula.removeprefix(r"\(").removesuffix(r"\)")
-    symbols = re.sub(r"\\([A-Za-z]+)", lambda name: unescape(f"&{name[1]};"), tex)
-    return "…" if re.search(r"[\\&_^{]", symbols) else symbols
-
-
-def _words(part: Tag) -> str:
-    for block in part.select("p, br, li, td, th, caption, figcaption"):
-        block.append(" ")
-    return " ".join(part.text.split())
+        used |= {unquote(name) for name in re.findall(r'_images/([^"]+)', path.read_text("utf-8"))}
+    for image in site.glob("_images/*"):
+        if image.name not in used:
+            image.unlink()

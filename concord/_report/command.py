@@ -68,8 +68,8 @@ def report(out: Path, **options: Any) -> None:
     \b
     concord report trial.csv --time days --event died --base age --add "log(bili)"
     """
-    from concord._publish.execution import NotebookError
-    from concord._publish.pipeline import publish
+    from concord._publish.pipeline import publish_report
+    from concord._publish.runs import NotebookError
 
     if not any(options[name] for name in ("base", "add", "risk", "predicted")):
         raise ValueError(
@@ -78,7 +78,7 @@ def report(out: Path, **options: Any) -> None:
         )
     out = out.expanduser()
     try:
-        publish("report", {"report": _parameters(options)}, out)
+        publish_report(_parameters(options), out)
     except NotebookError as error:
         raise ValueError(as_flags(error.reason)) from None
     with open(out / "results" / "report_cautions.csv", encoding="utf-8", newline="") as file:

@@ -29,7 +29,7 @@ class Run:
     def failed(self):
         """The conditions that do not hold."""
         false = {key for key, literal in self.glued.items() if literal == "False"}
-        return false - {claims.DEFAULT_DESIGN, "default_parameters"}
+        return false - {claims.DEFAULT_DESIGN, "default_parameters", "as_written"}
 
     def results(self, part=None):
         file = f"{self.name}_{part}.csv" if part else f"{self.name}.csv"
@@ -39,8 +39,9 @@ class Run:
         """A Markdown page of the book, with "…" for what it quotes from other notebooks."""
         text = (sources.ROOT / "book" / f"{name}.md").read_text("utf-8")
         own = f"{self.name}.ipynb::"
-        others = dict.fromkeys(key for key in claims.names(text) if not key.startswith(own))
-        return claims.fill(text, others | {own + k: v for k, v in self.glued.items()})
+        values = {own + key: literal for key, literal in self.glued.items()}
+        assert {key for key in claims.names(text) if key.startswith(own)} <= set(values)
+        return claims.fill(text, values, unknown="…")
 
 
 def _words(html):
@@ -59,7 +60,7 @@ def _execute(notebook, name):
     """Run the cells as a kernel would, keeping their outputs, and return the variables."""
     shell = InteractiveShell.instance()  # `Page` reads the parameters from its variables
     try:
-        for cell in sources.code_cells(notebook):
+        for cell in prose.computing_cells(notebook):
             with capture_output() as captured:
                 exec(compile(cell.source, f"<{name}>", "exec"), shell.user_ns)
             cell.outputs = [
@@ -74,10 +75,13 @@ def _execute(notebook, name):
 
 def _text(notebook):
     parts = []
-    for cell in prose.plain(notebook).cells:
+    values = prose.glued(notebook)
+    for cell in prose.as_markdown(notebook).cells:
         if cell.cell_type == "markdown":
-            parts.append(cell.source)
-        elif "hide-input" not in cell.metadata.get("tags", []):
+            assert claims.names(cell.source) <= set(values)
+            text = prose.CITATION.sub(r"\g<text>", prose.unlink(cell.source))
+            parts.append(claims.fill(text, values))
+        elif {"hide-input", "remove-cell"}.isdisjoint(cell.metadata.get("tags", [])):
             parts.append("(code)")
         parts += [_words(out.data.get("text/html", "")) for out in cell.get("outputs", [])]
     return "\n\n".join(parts)
@@ -103,6 +107,7 @@ def rerun(tmp_path_factory):
 
         with pytest.MonkeyPatch.context() as patch, plt.rc_context():
             patch.chdir(folder)
+            patch.setenv(sources.BEING_BUILT, str(sources.ROOT))
             patch.setattr("concord.page.render", _without_pixels)
             patch.setattr(Page, "finding", recorded_finding)
             variables = _execute(notebook, name)

@@ -18,31 +18,6 @@ def results(built_book):
     return lambda name: pd.read_csv(built_book / "results" / f"{name}.csv")
 
 
-def exercises(name):
-    """Each exercise's number, with the cell that follows it."""
-    cells = sources.read_notebook(name).cells
-    return [
-        (int(number), following)
-        for cell, following in zip(cells, [*cells[1:], None], strict=True)
-        for number in re.findall(r"\*\*Exercise (\d+)\.\*\*", cell.source)
-    ]
-
-
-# `study` and `quiz` are tools, so they draw no conclusion and fold no solution.
-@pytest.mark.parametrize("name", sorted(set(sources.notebook_names()) - {"study", "quiz"}))
-def test_a_chapter_has_aims_a_take_away_and_solved_exercises(name):
-    cells = sources.read_notebook(name).cells
-    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
-    assert "**Aims.**" in prose.partition("\n## ")[0]
-    assert re.findall(r"^## (.*)", prose, re.M)[-2:] == ["Take-away", "Exercises"]
-    found = exercises(name)
-    assert found
-    for expected, (number, solution) in enumerate(found, 1):
-        assert number == expected
-        assert solution.cell_type == "code"
-        assert {"solution", "hide-cell"} <= set(solution.metadata.tags)
-
-
 def test_the_sampling_explorer_agrees_with_table_3(results):
     keys = ["mechanism", "n", "censoring", "estimator"]
     table = results("censoring").query("mechanism in ['shared', 'independent']")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from concord import Scenario, simulate, summarize
-from concord._publish import parameters, sources
+from concord._publish import parameters, prose, sources
 from concord.scenarios import Bernoulli, LogNormal, Normal, Poisson
 
 pytestmark = pytest.mark.slow
@@ -110,6 +110,6 @@ def test_a_mistake_is_named_with_the_choices(rerun, change, message):
 
 
 def test_all_of_it_is_visible_and_it_draws_no_conclusion():
-    for cell in sources.read_notebook("study").cells:
+    for cell in prose.as_markdown(sources.read_notebook("study")).cells[2:]:
         assert not any(tag.startswith(("hide", "remove")) for tag in cell.metadata.get("tags", []))
         assert "finding" not in cell.source

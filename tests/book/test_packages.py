@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from concord._publish import sources
+from concord._publish import prose, sources
 
 FROM_R = pd.read_csv(Path(__file__).parents[1] / "reference" / "packages_r.csv", index_col="name")
 FROM_R = FROM_R["estimate"]
-CELLS = sources.read_notebook("packages").cells
+CELLS = prose.as_markdown(sources.read_notebook("packages")).cells
 
 
 @pytest.fixture(scope="module", params=[5, 4.5])

@@ -114,5 +114,5 @@ def test_pages_that_may_be_published_hold_neither_the_seed_nor_the_key(tmp_path)
     key = pd.read_csv(tmp_path / "results" / "quiz.csv")
     assert set(key["seed"]) == {SEED}
     published = b"".join(p.read_bytes() for p in (tmp_path / "html").rglob("*") if p.is_file())
-    for private in (str(SEED), *key["uno_working"], "To fill in any"):
+    for private in (str(SEED), *key["uno_working"]):
         assert private.encode() not in published

@@ -6,23 +6,7 @@ import nbformat
 import pytest
 
 from concord._publish import claims, prose, sources
-from tests.book.wholeness import BOOK, QUOTING, faults
-
-PAGES = [*sources.notebook_names(), *QUOTING]
-
-
-def template(page):
-    """A page's prose, with a word in place of each cell that shows something."""
-    if page in QUOTING:
-        return (BOOK / f"{page}.md").read_text("utf-8")
-    parts = []
-    for cell in sources.read_notebook(page).cells:
-        is_folded = "hide-input" in cell.metadata.get("tags", [])
-        if cell.cell_type == "markdown":
-            parts.append(cell.source)
-        elif not is_folded or re.search(r"page\.(table|figure|text|explorer)|show\(", cell.source):
-            parts.append("(output)")
-    return "\n\n".join(parts)
+from tests.book.wholeness import PAGES, QUOTING, faults, template
 
 
 def in_state(values, *, with_findings):
@@ -48,22 +32,6 @@ def test_a_page_that_is_not_whole_is_noticed(markdown, fault):
     assert faults("# A\n\n## B\n\nThus:\n\n- **Label.**\n  Text.") == {}
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_a_finding_is_whole_sentences(page):
-    text = template(page)
-    for finding in re.finditer(r"(?s)\{finding [^{}]+\}(.*?)\{end\}", text):
-        before = text[: finding.start()]
-        assert re.search(r"([.?!|>][)*”\"]*|\{end\}|\n *([-*]|\d+\.)?) *(\*\*)?$", before), finding
-        assert re.search(r"([.?!|>][)*”\"]*|```|:::)\s*$", finding[1]), finding[1]
-
-
-@pytest.mark.parametrize("page", PAGES)
-def test_no_paragraph_opens_with_a_finding_that_leans_on_another(page):
-    """Only the findings of one paragraph stand or fall together."""
-    leaning = r"\{end\}\n(?:\n|[-*] )\{finding [^{}]+\}\**(?:But|So|Yet|That|It|They|Even) .*"
-    assert re.findall(leaning, template(page)) == []
-
-
 @pytest.mark.parametrize("with_findings", [True, False])
 @pytest.mark.parametrize("page", PAGES)
 def test_the_prose_is_whole_whatever_the_numbers(page, with_findings):
@@ -86,7 +54,8 @@ def test_the_built_book_has_every_finding_and_is_whole_without_them(glued, page)
     values = dict(glued.get(page, {}))
     for name in glued:
         values |= {f"{name}.ipynb::{key}": literal for key, literal in glued[name].items()}
-    values |= dict.fromkeys(key for key in claims.names(text) if ".json::" in key)
+    values |= {key: "1" for key in claims.names(text) if ".json::" in key}
+    assert claims.names(text) <= set(values)
     assert "False" not in values.values()
     for with_findings in (True, False):
         assert faults(claims.fill(text, in_state(values, with_findings=with_findings))) == {}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import concord
-from concord._publish import sources
+from concord._publish import prose, sources
 from tests.estimators import oracles
 
 RANDOM = np.random.default_rng(13)
@@ -56,7 +56,7 @@ def test_more_patients_narrow_the_spread_around_the_wrong_value(chapter):
 
 def cells_between(first, last):
     """The code from the cell that has `first` to the cell that has `last`."""
-    cells = [cell.source for cell in sources.code_cells(sources.read_notebook("estimators"))]
+    cells = [cell.source for cell in prose.computing_cells(sources.read_notebook("estimators"))]
     [start], [end] = ([i for i, cell in enumerate(cells) if text in cell] for text in (first, last))
     return compile("\n".join(cells[start : end + 1]), "<estimators>", "exec")
 

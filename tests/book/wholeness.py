@@ -2,7 +2,7 @@
 
 import re
 
-from concord._publish import sources
+from concord._publish import prose, sources
 
 BOOK = sources.ROOT / "book"
 # The Markdown pages that quote a notebook.
@@ -11,6 +11,7 @@ QUOTING = sorted(
     for path in BOOK.rglob("*.md")
     if ".ipynb::" in path.read_text("utf-8")
 )
+PAGES = [*sources.notebook_names(), *QUOTING]
 FAULTS = {
     "markup": r"\{(finding |if |else\}|end\}|glue:)",
     "no number": r"\bnan\b|np\.float64|\(no value in this run\)",
@@ -22,6 +23,20 @@ FAULTS = {
     "equal ends": r"\bfrom ([−+]?[\d,.]*\d%?) to \1(?![,.]?\d)",
     "stray space": r"\w +[.,;]( |$)|[a-z.]  +[A-Za-z]",
 }
+
+
+def template(page):
+    """A page's prose, with a word in place of each cell that shows something."""
+    if page in QUOTING:
+        return (BOOK / f"{page}.md").read_text("utf-8")
+    parts = []
+    for cell in prose.as_markdown(sources.read_notebook(page)).cells:
+        is_folded = {"hide-input", "remove-cell"} & set(cell.metadata.get("tags", []))
+        if cell.cell_type == "markdown":
+            parts.append(cell.source)
+        elif not is_folded or re.search(r"page\.(table|figure|text|explorer)|show\(", cell.source):
+            parts.append("(output)")
+    return "\n\n".join(parts)
 
 
 def faults(markdown):

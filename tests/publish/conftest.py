@@ -87,9 +87,10 @@ def tiny_root(tmp_path_factory):
         "format: jb-book\nroot: index\nchapters: [file: study, file: report, file: references]\n"
     )
     opening = (
-        "# A study\n\nA third is {glue:text}`third:.2f`, with $x^2$, after {cite:t}`gonen2005`. "
-        "See [the front page](index.md) and [the report](report.ipynb#notes). "
-        "[Our notes](#notes) follow.\n\n## Notes"
+        "A third is {glue:text}`third:.2f`, with $x^2$, after "
+        '<cite data-cite-t="gonen2005">Gönen and Heller (2005)</cite>. '
+        "See [the front page](../book/index.md) and [the report](report.ipynb#notes). "
+        "[Our notes](#notes) follow."
     )
     settings = {
         "study": {
@@ -101,14 +102,17 @@ def tiny_root(tmp_path_factory):
     }
     notebooks = {
         "study": [
-            new_markdown_cell(opening),
+            new_markdown_cell("# A study"),
+            code(f'Page.prose(r"""\n{opening}\n""")', "hide-input"),
+            new_markdown_cell("## Notes"),
             code(STUDY_PARAMETERS, "parameters"),
             code(STUDY, "remove-input"),
             code("6 * 7", "solution"),
         ],
         "report": [
             new_markdown_cell(
-                "# A report\n\nAfter {cite:p}`uno2011`; see [more](index.md).\n\n## Notes"
+                '# A report\n\nAfter <cite data-cite-p="uno2011">(Uno et al., 2011)</cite>; '
+                "see [more](index.md).\n\n## Notes"
             ),
             new_markdown_cell("An exercise.", metadata={"tags": ["book-only"]}),
             code(REPORT_PARAMETERS, "parameters"),
@@ -134,8 +138,9 @@ def command(tiny_root):
 
 
 @pytest.fixture(scope="session")
-def concord(command):
+def concord(command, tmp_path_factory):
     def run(*arguments, **options):
+        options.setdefault("cwd", tmp_path_factory.getbasetemp())  # away from the real book
         return subprocess.run([*command, *arguments], capture_output=True, text=True, **options)
 
     return run

@@ -14,7 +14,7 @@ import pytest
 from bs4 import BeautifulSoup
 from pypdf import PdfReader
 
-from concord._publish import prose, sources
+from concord._publish import sources
 from tests.current_book import is_current
 
 pytestmark = pytest.mark.slow
@@ -23,7 +23,9 @@ AWKWARD = 'it\'s "{x}" `y` {{ z }} {cite:t}`q` </div><script>alert(1)</script> $
 
 
 def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """What a folder publishes, without what it keeps for the next build."""
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return {p: p.read_bytes() for p in files if {".concord", ".jupyter_cache"}.isdisjoint(p.parts)}
 
 
 def text(path):
@@ -93,7 +95,7 @@ def test_page_folds_solutions_and_leaves_out_progress_bars(built):
 def test_download_has_its_numbers_and_citations_filled_in(built):
     cells = nbformat.read(built / "html" / "_sources" / "study.ipynb", 4).cells
     opening = next(cell for cell in cells if cell.get("outputs")).outputs[0].data["text/markdown"]
-    assert "A third is 333.33, with $x^2$, after Gönen and Heller (2005)." in opening
+    assert "A third is 333.33, with $x^2$, after <cite " in opening
     assert "See the front page and the report. Our notes follow." in opening  # with no dead link
 
 
@@ -110,15 +112,16 @@ def test_run_into_a_book_updates_it_and_says_what_changed(concord, out, tiny_roo
     assert not is_current(out)  # so the tests build a book of their own
 
 
-def test_a_stored_notebook_reads_as_its_page_and_compiles_again(built):
-    stored = nbformat.read(built / "notebooks" / "study.ipynb", 4)
-    assert "A third is 333.33, with $x^2$, after Gönen and Heller (2005)." in stored.cells[0].source
-    assert "{glue:text}`third:.2f`" in prose.with_templates(stored).cells[0].source
+def test_a_stored_notebook_is_its_source_with_outputs(built, tiny_root):
+    stored, source = (nbformat.read(f / "notebooks" / "study.ipynb", 4) for f in (built, tiny_root))
+    assert stored.cells[1].source == source.cells[1].source
+    assert stored.cells[1].outputs[0].data["text/markdown"].startswith("A third is 333.33, with")
 
 
-def test_run_into_a_book_that_lacks_a_chapter_says_how_to_add_it(concord, out):
+def test_run_into_an_earlier_releases_book_that_lacks_a_chapter_says_how_to_add_it(concord, out):
     record = manifest(out)
     del record["notebooks"]["report"]
+    del record["notebooks"]["study"]["release"]
     (out / "manifest.json").write_text(json.dumps(record))
     done = concord("run", "study", "--out", out)
     assert done.returncode == 0, done.stderr
@@ -154,7 +157,7 @@ def test_run_alone_keeps_text_as_text_and_paths_private(concord, tmp_path):
 def test_a_failing_cell_is_named_and_earlier_output_is_whole(concord, out, behaviour, reason):
     before = snapshot(out)
     line = error(concord("run", "study", "-p", "behaviour", behaviour, "--out", out))
-    assert "study failed in cell 3" in line
+    assert "study failed in cell 5" in line
     assert line.endswith(reason)
     assert snapshot(out) == before
 
@@ -164,7 +167,7 @@ def hanging(command, out, tmp_path):
     """A run into `out` whose notebook has started a worker, and never ends."""
     pairs = ["-p", "behaviour", "hang", "-p", "label", tmp_path / "started"]
     before = snapshot(out)
-    process = psutil.Popen([*command, "run", "study", *pairs, "--out", out])
+    process = psutil.Popen([*command, "run", "study", *pairs, "--out", out], cwd=tmp_path)
     while not (tmp_path / "started").exists():
         assert process.poll() is None
         time.sleep(0.05)
@@ -282,7 +285,12 @@ def test_a_failure_to_print_keeps_the_book(concord, tmp_path):
     assert f"The book is in {tmp_path / 'html'}, but with no PDF" in error(done)
     assert "A third is 333.3." in text(tmp_path / "html" / "index.html")
     assert "concord.pdf" not in text(tmp_path / "html" / "index.html")
-    assert sorted(os.listdir(tmp_path)) == ["html", "manifest.json", "notebooks", "results"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == [
+        "html",
+        "manifest.json",
+        "notebooks",
+        "results",
+    ]
 
 
 @pytest.mark.usefixtures("browser")

@@ -18,7 +18,8 @@ CHECKOUT = Path(__file__).parents[2]
 
 
 def snapshot(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
+    kept_for_later = {".concord", ".jupyter_cache"}
+    files = (p for p in folder.rglob("*") if p.is_file() and kept_for_later.isdisjoint(p.parts))
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
@@ -48,9 +49,9 @@ def clone(tiny_root, built, tmp_path):
 def test_it_writes_what_concord_build_wrote_and_keeps_other_files(clone):
     before = snapshot(clone)
     (clone / "_build" / "html" / "study.html").unlink()
-    done = jupyter_book("build", ".", "-W", cwd=clone)
+    done = jupyter_book("build", ".", "-W", "--all", cwd=clone)
     assert done.returncode == 0, done.stderr
-    assert done.stderr == "Running 2 notebooks\nCompiling the pages\n"
+    assert done.stderr.endswith(f"{clone}\nRunning 2 notebooks\nCompiling the pages\n")
     after = snapshot(clone)
     assert set(after) == set(before)
     assert [name for name in after if after[name] != before[name]] == []
@@ -111,6 +112,26 @@ def test_the_workflow_gives_readers_the_repositorys_address(clone, tmp_path):
     line, opening = install_lines(tmp_path / "new" / "_build")
     assert line == "pip install git+https://example.org/a/b jupyterlab"
     assert line in opening
+
+
+def buttons(out, page):
+    html = BeautifulSoup((out / "html" / f"{page}.html").read_text("utf-8"), "html.parser")
+    return [a["href"] for a in html.select(".article-header-buttons a[href*='://']")]
+
+
+def test_each_page_leads_to_its_source_and_each_notebook_to_binder(clone, built):
+    config = clone / "_config.yml"
+    config.write_text(config.read_text().replace('url: ""', "url: https://github.com/a/b.git"))
+    done = jupyter_book("build", ".", "-W", cwd=clone)
+    assert done.returncode == 0, done.stderr
+    assert buttons(clone / "_build", "study") == [
+        "https://mybinder.org/v2/gh/a/b/HEAD?urlpath=lab/tree/notebooks/study.ipynb",
+        "https://github.com/a/b/blob/HEAD/notebooks/study.ipynb?plain=1",
+    ]
+    assert buttons(clone / "_build", "index") == [
+        "https://github.com/a/b/blob/HEAD/book/index.md?plain=1"
+    ]
+    assert buttons(built, "study") == []
 
 
 def test_with_no_address_none_is_invented(built):

@@ -94,7 +94,8 @@ def test_only_a_new_value_is_a_change(study):
     typed = {"sizes": range(50, 101, 50), "rates": np.array([0.2]), "tau": None, "seed": 2}
     for name, value in typed.items():
         parameters.declared(study)[name].check(value)
-    assert parameters.changed(study, typed | {"n_jobs": 2}) == {"seed": 2, "tau": None}
+    changes = parameters.changed(study, typed | {"n_jobs": 2}, parameters.defaults(study))
+    assert changes == {"seed": 2, "tau": None}
 
 
 @pytest.mark.usefixtures("study")
@@ -136,11 +137,9 @@ def test_wrong_parameter_files(tmp_path, content, message):
 
 
 @pytest.mark.parametrize("name", sources.notebook_names())
-def test_the_books_notebooks_declare_sound_parameters_and_store_no_output(name):
+def test_the_books_notebooks_declare_sound_parameters(name):
     notebook = sources.read_notebook(name)
     assert len(sources.tagged(notebook, "parameters")) == 1
-    assert notebook.cells[0].source.startswith("# ")
-    assert not any(cell.get("outputs") for cell in notebook.cells)
     declared = parameters.declared(notebook)
     settings = notebook.metadata.get("concord", {})
     assert set(settings.get("limits", {})) <= set(declared)

@@ -3,11 +3,12 @@ import re
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from concord._publish import pages, prose, sources
+from concord._publish import pages, sources
 from concord._publish.claims import fill
 
 VALUES = {"bias": "-0.0321", "none": "nan", "a.ipynb::word": "'-*so*'", "count": "1234.6"}
-VALUES |= {"yes": "True", "no": "False", "later": None, "marker": "'{end}'"}
+VALUES |= {"nine_sixteenths": "0.5625", "half": "2.5"}
+VALUES |= {"yes": "True", "no": "False", "marker": "'{end}'"}
 VALUES |= {"default_design": "True", "a.ipynb::default_design": "False", "a.ipynb::yes": "True"}
 
 
@@ -20,10 +21,14 @@ VALUES |= {"default_design": "True", "a.ipynb::default_design": "False", "a.ipyn
         ("a.ipynb::word", "-&#42;so&#42;"),
         ("marker", "&#123;end&#125;"),
         ("later:.1f", "…"),
+        ("nine_sixteenths:.3f", "0.563"),
+        ("nine_sixteenths:.1%", "56.3%"),
+        ("nine_sixteenths", "0.5625"),
+        ("half:d", "3"),
     ],
 )
 def test_a_glued_value_is_written_as_a_reader_expects(content, shown):
-    assert fill(f"It is {{glue:text}}`{content}`.", VALUES) == f"It is {shown}."
+    assert fill(f"It is {{glue:text}}`{content}`.", VALUES, "…") == f"It is {shown}."
 
 
 @pytest.mark.parametrize(
@@ -35,7 +40,6 @@ def test_a_glued_value_is_written_as_a_reader_expects(content, shown):
         ("{if no}only {else}{end}half", "half"),
         ("{if yes and no}a{else}b{end}", "b"),
         ("{if yes}a\n\n{if no}b{else}c{end}{else}d{end}", "a\n\nc"),
-        ("{if later}a{else}b{end}", "…"),
     ],
 )
 def test_a_claim_stands_only_where_it_holds(text, shown):
@@ -106,8 +110,6 @@ def test_a_range_never_has_equal_ends(text, shown):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("{if absent}a{end}", "names absent"),
-        ("{if yes}a{else}{glue:text}`absent`{end}", "names absent"),
         ("{if bias}a{end}", "True or False"),
         ("{if yes}a", "unmatched {if yes}"),
         ("{finding yes}a{else}b{end}", "cannot have an {else}"),
@@ -120,7 +122,21 @@ def test_a_faulty_claim_is_refused(text, reason):
         fill(text, VALUES)
 
 
-def study(code="work()", **glued):
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("A.\nIt is <>.\nB.", "A.\nB."),
+        ("A.\n{if absent}F.{else}G.{end}\nB.", "A.\nB."),
+        ("Term\n: It is <>.\n  B.", "Term\n: B."),
+        ("- It is <>.\n- B.", "- B."),
+        (":::{table} T.\n| a |\n|-|\n| <> |\n:::\n:::{note}\nB.\n:::", "\n:::{note}\nB.\n:::"),
+    ],
+)
+def test_what_needs_a_value_that_is_not_there_is_left_out(text, shown):
+    assert fill(text.replace("<>", "{glue:text}`absent`"), VALUES) == shown
+
+
+def study(**glued):
     records = [
         new_output(
             "display_data",
@@ -133,43 +149,48 @@ def study(code="work()", **glued):
     cells = [
         new_markdown_cell("# Study"),
         new_code_cell(defaults, metadata={"tags": ["parameters"]}),
-        new_code_cell(code, outputs=records),
+        new_code_cell("work()", outputs=records),
     ]
     return new_notebook(cells=cells)
 
 
 @pytest.fixture
-def front(tmp_path, monkeypatch):
-    """The front page, staged beside a run of the study."""
-    monkeypatch.setattr(sources, "notebook_names", lambda: ["study"])
-    monkeypatch.setattr(sources, "read_notebook", lambda name: study())
-
-    def stage(executed, text="{finding study.ipynb::rises}It rises.{end}", **changed):
-        (tmp_path / "index.md").write_text(f"# Front\n\n{text}")
-        pages.write(tmp_path, {"study": pages.Chapter(executed, changed, [])}, whole=True)
-        return (tmp_path / "index.md").read_text("utf-8")
-
-    return stage
+def warnings():
+    return []
 
 
-def test_a_condition_must_hold_at_the_defaults_alone(front):
-    assert "It rises" in front(study(rises=True, default_design=True))
-    with pytest.raises(ValueError, match="study does not bear out rises"):
-        front(study(rises=False, default_design=True))
+@pytest.fixture
+def front(tiny_root, warnings, monkeypatch):
+    """The front page, written beside a run of the study."""
+    monkeypatch.setattr(sources, "ROOT", tiny_root)
+
+    def write(run, text="{finding study.ipynb::rises}It rises.{end}", is_current=True, **changed):
+        chapters = {"study": pages.Chapter(run, changed, [], is_current)}
+        writer = pages.Writer(chapters, ["index", "study"], [], warnings)
+        return writer.markdown("index", f"# Front\n\n{text}")
+
+    return write
+
+
+def test_a_finding_that_fails_is_left_out_and_warned_of_at_the_defaults_alone(front, warnings):
+    assert "It rises" in front(study(rises=True, unused=False, default_design=True))
     assert "It rises" not in front(study(rises=False, default_design=True), seed=6)
     assert "It rises" not in front(study(rises=True, default_design=False), n=6)
+    assert warnings == []
+    assert "It rises" not in front(study(rises=False, default_design=True))
+    [warning] = warnings
+    assert warning.startswith("In index.md") and warning.endswith("“It rises.”")
 
 
-def test_only_a_stored_notebook_may_lack_what_a_page_asks(front):
-    with pytest.raises(ValueError, match="In index.md: The text names study.ipynb::rises"):
-        front(study(default_design=False), n=6)
-    stored = study("earlier_work()", rises=True)
-    assert "not in the stored results" in front(stored, "{glue:text}`study.ipynb::size`")
-    assert "It rises" not in front(stored)
-    assert "An earlier release stored the results of study" in front(stored)
-    recent = study("earlier_work()", rises=True, default_design=True)
-    assert "An earlier release" not in front(recent)
-    assert "An earlier release" in front(recent, "{finding study.ipynb::falls}It falls.{end}")
+def test_only_a_stored_notebook_may_lack_what_a_page_asks(front, warnings):
+    assert "It rises" not in front(study(rises=True), is_current=False)
+    assert "An earlier release stored the results of study" in front(study(), is_current=False)
+    recent = study(rises=True, default_design=True)
+    assert "An earlier release" not in front(recent, is_current=False)
+    assert warnings == []
+    assert "It is" not in front(recent, "It is {glue:text}`study.ipynb::size`.")
+    [warning] = warnings
+    assert "no `page.glue` gives study.ipynb::size" in warning
 
 
 def test_a_notice_names_the_changes_on_the_pages_that_quote_the_notebook(front):
@@ -214,6 +235,6 @@ def test_neighbouring_folded_cells_become_one():
             cell("f", "hide-input"),
         ]
     )
-    prose.join_folded(notebook)
+    pages.join_folded(notebook)
     assert [cell.source for cell in notebook.cells] == ["a\n\nb", "c", "d", "e", "f"]
     assert [output.text for output in notebook.cells[0].outputs] == ["a", "b"]

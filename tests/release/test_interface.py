@@ -68,5 +68,8 @@ def test_a_notebook_keeps_its_parameters_and_their_defaults(release, notebook):
 def test_a_stored_parameter_file_means_what_it_meant(release, file):
     read = read_parameter_file(FROZEN / release / "parameters" / f"{file}.yml")
     for notebook, values in frozen(release, f"parameters/{file}.json").items():
+        if (file, notebook) == ("shared", "quiz"):  # corrected: a shared seed is no secret
+            assert read["quiz"] == {}
+            continue
         # As text, because 200.0 would equal 200 and then fail as a count.
         assert repr({name: read[notebook].get(name, "unread") for name in values}) == repr(values)
