@@ -1,4 +1,9 @@
-PYTHON ?= python3
+# .venv is made with the first of these that concord supports.
+PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11
+# On an Intel Mac, Numba has no wheel for 3.14.
+CHECK_VERSION := import platform, sys; \
+	is_intel_mac = (sys.platform, platform.machine()) == ("darwin", "x86_64"); \
+	sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13 if is_intel_mac else 14))
 BIN := .venv/bin
 # A worker for each core, so each keeps to one thread.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist worksteal
@@ -29,8 +34,10 @@ lint: .venv/.for-tests
 	touch $@ .venv/.for-book
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "concord needs Python 3.11 or newer. Try: make PYTHON=python3.12"; exit 1; }
-	@$(PYTHON) -c 'import platform, sys; sys.exit(sys.version_info >= (3, 14) and (sys.platform, platform.machine()) == ("darwin", "x86_64"))' || \
-		{ echo "On an Intel Mac, Numba needs Python 3.11 to 3.13. Try: make PYTHON=python3.13"; exit 1; }
-	$(PYTHON) -m venv .venv
+	@for python in $(PYTHON); do \
+		if $$python -c '$(CHECK_VERSION)' 2>/dev/null; then exec $$python -m venv .venv; fi; \
+	done; \
+	echo "concord needs Python 3.11 to 3.14 (to 3.13 on an Intel Mac), and found none among: $(PYTHON)"; \
+	echo "Install Python 3.13, from python.org or with 'uv python install 3.13', and run make again."; \
+	echo "If it is not on your PATH, name it: make book PYTHON=/path/to/python3.13"; \
+	exit 1

@@ -21,7 +21,10 @@ jobs:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          # The last is python3. The wheel is checked on the first, the newest that concord supports.
+          python-version: |
+            3.14
+            ${{ matrix.python }}
           cache: pip
       - name: Give the book this repository's address, for students to install from
         run: |
