@@ -23,7 +23,15 @@ _DURATION = re.compile(r"[\d.]+ days?|(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?")
 def days_between(
     data: pd.DataFrame, start: pd.Series, end: pd.Series, order: str | None
 ) -> pd.Series:
-    """Days from one column of clean cells to another. Both are read in the same order."""
+    """Days from one column of clean cells to another."""
+    first, last = dates_in_both(data, start, end, order)
+    return pd.Series((last - first) / np.timedelta64(1, "D"), data.index, name=end.name)
+
+
+def dates_in_both(
+    data: pd.DataFrame, start: pd.Series, end: pd.Series, order: str | None
+) -> list[np.ndarray]:
+    """The dates in two columns of clean cells, which are read in the same order."""
     if order not in (None, *_ORDERS):
         raise ValueError(f"The date order must be 'dmy' or 'mdy', not {shown(order)}.")
     both = pd.concat([start.astype(object), end.astype(object)], ignore_index=True)
@@ -48,8 +56,7 @@ def days_between(
             refuse_in_either(dates.notna() & (dates != rival), ambiguous)
     _refuse_half_converted(data, start)
     _refuse_half_converted(data, end)
-    first, last = np.split(dates.to_numpy(), 2)
-    return pd.Series((last - first) / np.timedelta64(1, "D"), data.index, name=end.name)
+    return np.split(dates.to_numpy(), 2)
 
 
 def as_days(cell: object) -> object:

@@ -1,14 +1,16 @@
-"""Columns that name subjects, as far as their own names show it."""
+"""Columns that name subjects: those that the user gives, or else as far as their names show it."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from concord._columns.cells import clean, convert
+from concord._columns.cells import clean, convert, shown
+from concord._columns.columns import groups
 from concord._columns.missing import says_unknown
+from concord._columns.option_spelling import option
 
 _NUMBER = r"[\W_]*(id|identifier|no|nr|num|number|code|barcode|uuid|#)\.?"
 _PERSON = (
@@ -34,21 +36,22 @@ _FEWEST_SUBJECTS = 10  # a column with fewer values, each in many rows, names gr
 MOST_ROWS_EACH = 8
 
 
-class Repeats(NamedTuple):
-    column: Hashable
-    subjects: int
-    rows: int
-    codes: np.ndarray
+class Subjects(NamedTuple):
+    columns: list[Hashable]  # that name them together
+    codes: np.ndarray  # 0, 1, 2, ... for the subject of each row that is used
+
+    @property
+    def distinct(self) -> int:
+        return len(np.unique(self.codes))
 
 
 def looks_like_identifier(name: Hashable) -> bool:
     return bool(_NAME_OF_IDENTIFIER.fullmatch(str(name).strip()))
 
 
-def repeated_subjects(data: pd.DataFrame, kept: np.ndarray) -> Repeats | None:
-    """How the column that most surely names the subjects repeats in the `kept` rows, if it does."""
-    if any(data.index.names):  # as after set_index("patient_id")
-        data = data.reset_index(allow_duplicates=True)
+def repeated_subjects(data: pd.DataFrame, kept: np.ndarray) -> Subjects | None:
+    """By the column that most surely names the subjects, if it repeats in the `kept` rows."""
+    data = with_index_as_columns(data)
     names = [str(name).strip() for name in data.columns]
     sites = [position for position, name in enumerate(names) if _NAME_OF_SITE.fullmatch(name)]
     for pattern in _NAMES_OF_SUBJECTS:
@@ -64,16 +67,35 @@ def repeated_subjects(data: pd.DataFrame, kept: np.ndarray) -> Repeats | None:
             if _is_unique(labels, within):
                 return None
         position, labels = candidates[0]
-        return Repeats(
-            data.columns[position], labels.nunique(), int(labels.count()), pd.factorize(labels)[0]
-        )
+        codes = pd.factorize(labels)[0]
+        # A row with no label is a subject of its own.
+        codes[codes < 0] = codes.max() + 1 + np.arange(np.count_nonzero(codes < 0))
+        return Subjects([data.columns[position]], codes)
     return None
 
 
-def subject_codes(data: pd.DataFrame, kept: np.ndarray) -> np.ndarray:
-    """A number for the subject of each `kept` row."""
-    named = repeated_subjects(data, kept)
-    return np.arange(kept.sum()) if named is None else named.codes
+def named_subjects(
+    data: pd.DataFrame, kept: np.ndarray, ids: Sequence[Hashable]
+) -> Subjects | None:
+    """By the columns that the user gives as `ids`, or with none by a guess from the names."""
+    if not ids:
+        return repeated_subjects(data, kept)
+    data = with_index_as_columns(data)
+    labels = [groups(data, name, are_identifiers=True)[kept] for name in ids]
+    for column in labels:
+        if blank := column.isna().sum():
+            raise ValueError(
+                f"Column {shown(column.name)} is missing in {blank:,} of the {len(column):,} rows "
+                f"that would be used. With {option('id')}, every row must name its subject."
+            )
+    codes = pd.MultiIndex.from_arrays([column.cat.codes for column in labels]).factorize()[0]
+    return Subjects([column.name for column in labels], codes)
+
+
+def with_index_as_columns(data: pd.DataFrame) -> pd.DataFrame:
+    """After set_index("patient"), the subjects are named there."""
+    names = [name for name in data.index.names if name is not None and name not in data.columns]
+    return data.reset_index(names) if names else data
 
 
 def _labels(column: pd.Series) -> pd.Series:

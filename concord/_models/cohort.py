@@ -98,6 +98,7 @@ class Cohort:
     events_lost: int  # in the other rows
     all_times: np.ndarray  # of every row, whether or not it is kept
     all_events: Events  # the same
+    complete_but_for_time: np.ndarray  # the rows that are kept, or would be if they had a time
 
     @property
     def rows_lost(self) -> int:
@@ -170,6 +171,7 @@ def complete_cases(data: Any, columns: Columns, terms: Sequence[Term] = ()) -> C
         events_lost=int(event[~kept].sum()),
         all_times=time.to_numpy(),
         all_events=decoded,
+        complete_but_for_time=~np.any(list(absent.values())[1:], axis=0),  # the time is first
     )
 
 

@@ -13,7 +13,7 @@ from concord._models.terms import as_list
 from concord._report.options import Options
 from concord._validation.optimism import FEWEST_RESAMPLES
 
-_LISTS = "time", "base", "add", "risk", "predicted", "strata", "censoring_by", "thresholds"
+_LISTS = "time", "id", "base", "add", "risk", "predicted", "strata", "censoring_by", "thresholds"
 
 
 def checked(given: Options) -> Options:

@@ -34,6 +34,7 @@ class Options:
         "COL...", "Follow-up time, or the end date. Of several, the first that is present.", MISSING
     )
     event: str = _flag("COL", "Whether the event happened.", MISSING)
+    id: Names = _flag("COL...", "A column that names the subject, to check for repeated rows.")
     event_value: object = _flag("V...", "A value that means the event.")
     competing_value: object = _flag("V...", "A value that means a competing event.")
     start: str | None = _flag("COL", "The start date; --time is then the end date.")
@@ -57,7 +58,7 @@ class Options:
     missing: object = _flag(
         "CODE...", "A code for a missing value: -99, or stage=9 for one column."
     )
-    as_is: bool = _flag("", "Odd values and repeated rows are meant as they stand.", default=False)
+    as_is: bool = _flag("", "Turn off every check that guesses at a misread file.", default=False)
     sheet: str | None = _flag("NAME", "The sheet of an Excel file.")
     validation_sheet: str | None = _flag("NAME", "The second cohort's sheet, if it differs.")
     encoding: str | None = _flag("NAME", "The encoding of a text file, such as cp1252.")

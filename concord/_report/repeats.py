@@ -1,11 +1,11 @@
-"""Whether a table has several rows for one subject, known by rows that agree beyond coincidence.
+"""Whether a table has several rows for one subject.
 
-Whatever the columns are called, and in any order, a subject's rows repeat an outcome, repeat a
-measurement, or follow one another in time. Rows that do none of these look just like a matched set
-or a family, and only a column's name can tell.
+With `id` that is a matter of counting. Without it, the subjects are guessed from a column's name,
+or from rows that agree beyond coincidence: they repeat an outcome, repeat a measurement, or follow
+one another in time. Rows that do none of these look just like a matched set or a family.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,14 @@ from scipy.special import pdtr, pdtrc
 from scipy.stats import kendalltau
 
 from concord._columns.cells import clean_cells, key, shown
-from concord._columns.dates import is_date
-from concord._columns.identifiers import MOST_ROWS_EACH, repeated_subjects
+from concord._columns.columns import cells_of
+from concord._columns.dates import dates_in_both, is_date
+from concord._columns.identifiers import (
+    MOST_ROWS_EACH,
+    Subjects,
+    named_subjects,
+    with_index_as_columns,
+)
 from concord._kernels.arrays import Flags, Floats, Integers
 from concord._models.cohort import Cohort
 
@@ -30,7 +36,8 @@ _MOST_COLUMNS = 50
 
 class Repeats(NamedTuple):
     evidence: str  # a clause
-    column: Hashable | None = None  # that names the subjects
+    columns: Sequence[Hashable] = ()  # that name the subjects, if any do
+    are_visits: bool = False  # or intervals: a subject's rows then tell of a single follow-up
 
 
 class _Trait(NamedTuple):
@@ -43,35 +50,81 @@ class _Trait(NamedTuple):
     def has_decimals(self) -> bool:
         return bool((self.sizes > np.floor(self.sizes)).any())
 
-    def rows(self, rows: np.ndarray) -> "_Trait":
-        return _Trait(self.codes[rows], self.sizes[rows])
+
+def find_repeats(data: pd.DataFrame, cohort: Cohort, ids: Sequence[Hashable]) -> Repeats | None:
+    """The clearest evidence that subjects repeat, unless they do so as eyes do within clusters."""
+    outcome = cohort.outcome
+    named = named_subjects(data, cohort.kept, ids)
+    if named and named.distinct == len(outcome.time):
+        return None
+    others = list(_other_columns(data, cohort))
+    candidates = [named] if named else list(_subjects_by_their_rows(cohort, others))
+    for subjects in candidates:
+        are_visits = _are_visits_or_intervals(subjects.codes, data, cohort, others)
+        are_clustered = outcome.cluster is not None and _determines(subjects.codes, outcome.cluster)
+        if are_visits or not are_clustered:
+            return Repeats(_counted(subjects), subjects.columns, are_visits)
+    return None if candidates else _copies(cohort, others)
 
 
-def find_repeats(data: pd.DataFrame, cohort: Cohort) -> Repeats | None:
-    """The clearest evidence that subjects repeat, if there is any."""
-    if named := repeated_subjects(data, cohort.kept):
-        return _named_by(named.column, named.subjects, named.rows)
+def _counted(subjects: Subjects) -> str:
+    names = " and ".join(map(shown, subjects.columns))
+    opening = f"Column {names} names" if len(subjects.columns) == 1 else f"Columns {names} name"
+    return f"{opening} {subjects.distinct:,} subjects in {len(subjects.codes):,} rows"
 
+
+def _are_visits_or_intervals(
+    subject: Integers, data: pd.DataFrame, cohort: Cohort, others: list[pd.Series]
+) -> bool:
+    """Whether a subject's rows tell of one follow-up, and not of several, as two eyes do."""
+    columns = cohort.columns
+    stop = cohort.outcome.time
+    if columns.start is None:
+        starts = _possible_starts(cohort, others)
+    else:  # each row's time runs from its own date, so put them all on the calendar
+        cells = cells_of(data, columns.start), cells_of(data, columns.times[0])
+        dates = dates_in_both(data, *cells, columns.date_order)[0][cohort.kept]
+        start = (dates - dates.min()) / np.timedelta64(1, "D")
+        starts, stop = [start.round(6)], (start + stop).round(6)
+    is_repeated = np.bincount(subject)[subject] > 1
+    ended = cohort.outcome.ended
+    events = ended & is_repeated
+    is_outlasted = stop < pd.Series(stop).groupby(subject).transform("max").to_numpy()
+    # One eye can be followed beyond the other's event, and can be spared it.
+    ends_at_event = is_outlasted[events].sum() <= SIZEABLE_SHARE * events.sum()
+    shares_status = _determines(subject, ended.astype(int)) and not ended[is_repeated].all()
+    return ends_at_event or shares_status or _has_joined_intervals(subject, stop, starts, fewest=1)
+
+
+def _subjects_by_their_rows(cohort: Cohort, others: list[pd.Series]) -> Iterator[Subjects]:
+    """Each column that seems to name subjects with several rows, whatever it is called."""
     time = cohort.outcome.time
     ended = cohort.outcome.ended
     predictors = [_trait(column.values) for column in cohort.used if column.role == "term"]
-    others = list(_other_columns(data, cohort))
-    starts = [clean_cells(c).to_numpy()[cohort.kept] for c in others if c.dtype.kind in "iufm"]
+    starts = _possible_starts(cohort, others)
     for column in others:
         subject = _as_identifier(column, cohort.kept)
         if subject is not None and (
             _shares_an_outcome(subject, time, ended)
             or _shares_a_measurement(subject, predictors)
             or _leads_up_to_an_event(subject, time, ended)
-            or _has_joined_intervals(subject, time, starts)
+            or _has_joined_intervals(subject.codes, time, starts, _FEWEST_COPIED_ROWS)
         ):
-            return _named_by(column.name, _distinct(subject.codes), len(time))
+            yield Subjects([column.name], subject.codes)
 
+
+def _copies(cohort: Cohort, others: list[pd.Series]) -> Repeats | None:
+    """Rows that repeat one another, with no column to say whose they are."""
+    outcome = cohort.outcome
     if (copies := _copies_of_each_row(cohort)) > 1:
         return Repeats(f"Every row's time and outcome occur at least {copies:,} times")
-    predictors = [trait.rows(ended) for trait in predictors]
+    # Both eyes of a patient may fail at one visit, and small clusters may be such patients.
+    if outcome.cluster is not None and len(outcome.time) <= MOST_ROWS_EACH * outcome.clusters:
+        return None
+    ended = outcome.ended
+    predictors = [_trait(column.values[ended]) for column in cohort.used if column.role == "term"]
     traits = [_trait(column[cohort.kept][ended]) for column in others]
-    if copies := _copies_of_events(predictors, traits, time[ended]):
+    if copies := _copies_of_events(predictors, traits, outcome.time[ended]):
         return Repeats(
             f"{copies:,} of the {ended.sum():,} events repeat another's time and details, which "
             "is more than chance explains. So subjects seem to have several rows"
@@ -79,21 +132,19 @@ def find_repeats(data: pd.DataFrame, cohort: Cohort) -> Repeats | None:
     return None
 
 
-def _named_by(column: Hashable, subjects: int, rows: int) -> Repeats:
-    return Repeats(f"Column {shown(column)} names {subjects:,} subjects in {rows:,} rows", column)
-
-
 def _other_columns(data: pd.DataFrame, cohort: Cohort) -> Iterator[pd.Series]:
-    """Those that the analysis does not use."""
+    """Those that the analysis does not use, and its clusters, which may be the subjects."""
     used = [*cohort.columns.times, *(c.name for c in cohort.used if c.role != "time")]
-    used_names = set(map(key, used))
-    if any(data.index.names):  # as after set_index("patient")
-        data = data.reset_index(allow_duplicates=True)
-    for name, column in data.iloc[:, :_MOST_COLUMNS].items():
+    used_names = set(map(key, used)) - {key(cohort.columns.cluster)}
+    for name, column in with_index_as_columns(data).iloc[:, :_MOST_COLUMNS].items():
         # A date in text cannot be put in order, to see whether it merely restates the time.
         is_text_date = column.dtype == object and any(map(is_date, column.dropna().iloc[:1]))
         if key(name) not in used_names and not is_text_date:
             yield column
+
+
+def _possible_starts(cohort: Cohort, others: list[pd.Series]) -> list[Floats]:
+    return [clean_cells(c).to_numpy()[cohort.kept] for c in others if c.dtype.kind in "iufm"]
 
 
 def _trait(column: pd.Series) -> _Trait:
@@ -156,10 +207,8 @@ def _leads_up_to_an_event(subject: _Trait, time: Floats, ended: Flags) -> bool:
     rows_each = np.bincount(subject.codes)
     if len(rows_each) <= ended.sum():  # or nobody would be censored
         return False
-    order = np.lexsort((time, subject.codes))
-    goes_on = np.diff(subject.codes[order]) == 0
-    is_out_of_place = ended[order][:-1] | (np.diff(time[order]) == 0)
-    out_of_place = np.count_nonzero(goes_on & is_out_of_place)
+    previous, following = _successive_rows(subject.codes, time)
+    out_of_place = np.count_nonzero(ended[previous] | (time[following] == time[previous]))
     # Among strangers, an event is the last of its group only if all the others come before it.
     share_before = np.searchsorted(np.sort(time), time[ended]) / len(time)
     expected = np.sum(1 - share_before ** (rows_each[subject.codes[ended]] - 1))
@@ -167,16 +216,21 @@ def _leads_up_to_an_event(subject: _Trait, time: Floats, ended: Flags) -> bool:
     return bool(is_rare and pdtr(out_of_place, expected) < _COINCIDENCE)
 
 
-def _has_joined_intervals(subject: _Trait, time: Floats, starts: list[Floats]) -> bool:
+def _has_joined_intervals(
+    subject: Integers, time: Floats, starts: list[Floats], fewest: int
+) -> bool:
     """Recurrent events: each row starts when the subject's previous row stops."""
-    order = np.lexsort((time, subject.codes))
-    goes_on = np.diff(subject.codes[order]) == 0
-    previous = order[:-1][goes_on]
-    following = order[1:][goes_on]
-    is_later = time[following] > time[previous]
-    if len(following) < _FEWEST_COPIED_ROWS or is_later.mean() < 1 - SIZEABLE_SHARE:
+    previous, following = _successive_rows(subject, time)
+    if len(following) < fewest or np.mean(time[following] > time[previous]) < 1 - SIZEABLE_SHARE:
         return False
     return any(np.mean(start[following] == time[previous]) > 1 - SIZEABLE_SHARE for start in starts)
+
+
+def _successive_rows(subject: Integers, time: Floats) -> tuple[Integers, Integers]:
+    """Each pair of a subject's rows that are next to each other in time."""
+    order = np.lexsort((time, subject))
+    goes_on = np.diff(subject[order]) == 0
+    return order[:-1][goes_on], order[1:][goes_on]
 
 
 def _copies_of_each_row(cohort: Cohort) -> int:

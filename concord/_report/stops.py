@@ -1,6 +1,6 @@
 """Signs that a table has been misread, strong enough that a report should stop and ask."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -16,22 +16,39 @@ from concord._models.cohort import Cohort, UsedColumn
 from concord._report.repeats import SIZEABLE_SHARE, find_repeats
 
 _AS_IS = option("as_is", value=True)
+_LIKE_EYES = "Or, if each row has an outcome of its own, as two eyes do,"
 _MOST_CODES_NAMED = 6
 _FEWEST_ROWS = 3
 
 
-def stop_if_misread(data: pd.DataFrame, cohort: Cohort) -> None:
-    """Raise a ValueError that names every sign, since one confirmation answers for them all."""
-    signs = [
-        _events_without_time(data, cohort),
-        _others_without_follow_up(cohort),
-        _times_passed_over(data, cohort),
-        _missing_codes(data, cohort),
-        _repeats(data, cohort),
-    ]
-    if any(signs):
-        questions = " ".join(filter(None, signs))
-        raise ValueError(f"{questions} If the data are meant as they stand, give {_AS_IS}.")
+def stop_if_misread(
+    data: pd.DataFrame, cohort: Cohort, ids: Sequence[Hashable] = (), *, as_is: bool = False
+) -> None:
+    """Raise a ValueError that names every sign. `as_is` answers for all but the check of `ids`."""
+    questions = []
+    if not as_is:
+        signs = [
+            _events_without_time(data, cohort),
+            _others_without_follow_up(cohort),
+            _times_passed_over(data, cohort),
+            _missing_codes(data, cohort),
+        ]
+        if any(signs):
+            questions += [*signs, f"If the data are meant as they stand, give {_AS_IS}."]
+    if ids or not as_is:
+        questions.append(_repeats(data, cohort, ids))
+    if any(questions):
+        raise ValueError(" ".join(filter(None, questions)))
+
+
+def _outcomes(cohort: Cohort) -> list[np.ndarray]:
+    """Who had the event, who had either kind, and who was censored.
+
+    A row that lacks something besides its time is none of these, since no time would bring it back.
+    """
+    events = cohort.all_events
+    kinds = events.event, events.ended, events.censored
+    return [rows.to_numpy() & cohort.complete_but_for_time for rows in kinds]
 
 
 def _is_sizeable(rows: np.ndarray, among: np.ndarray) -> bool:
@@ -39,8 +56,7 @@ def _is_sizeable(rows: np.ndarray, among: np.ndarray) -> bool:
 
 
 def _events_without_time(data: pd.DataFrame, cohort: Cohort) -> str | None:
-    event = cohort.all_events.event.to_numpy()
-    ended = cohort.all_events.ended.to_numpy()
+    event, ended, _ = _outcomes(cohort)
     times = cohort.columns.times
     for kind, rows, among, bias in [
         ("events", event, event, "low"),
@@ -71,14 +87,13 @@ def _likely_times_of(lost: np.ndarray, data: pd.DataFrame, cohort: Cohort) -> Ha
 
 def _others_without_follow_up(cohort: Cohort) -> str | None:
     """As when the time of an event is filled with 0, or left blank, for those who had none."""
-    event = cohort.all_events.event.to_numpy()
-    ended = cohort.all_events.ended.to_numpy()
+    event, ended, censored = _outcomes(cohort)
     is_followed = cohort.all_times > 0
     is_zero = cohort.all_times == 0
     times = cohort.columns.times
     # Competing events that are blank have been counted already.
     for kind, rows in [
-        ("censored subjects", cohort.all_events.censored.to_numpy()),
+        ("censored subjects", censored),
         ("competing events", ended & ~event & ~np.isnan(cohort.all_times)),
     ]:
         # Beside the events, since in whole years a time of 0 can be common for everyone.
@@ -102,11 +117,9 @@ def _others_without_follow_up(cohort: Cohort) -> str | None:
 def _times_passed_over(data: pd.DataFrame, cohort: Cohort) -> str | None:
     """As when the last visit, which everyone has, is named before the time of death."""
     times = cohort.columns.times
-    censored = cohort.all_events.censored.to_numpy()
+    event, ended, censored = _outcomes(cohort)
     if len(times) == 1 or not censored.any():
         return None
-    event = cohort.all_events.event.to_numpy()
-    ended = cohort.all_events.ended.to_numpy()
     cells = {name: cells_of(data, name) for name in times}
     present = {name: (column.notna() & (column != 0)).to_numpy() for name, column in cells.items()}
     for first, later in combinations(times, 2):
@@ -202,14 +215,22 @@ def _spellings_of(code: object, values: pd.Series) -> list[Any]:
     return values[values.isin([meaning(code)])].unique().tolist()
 
 
-def _repeats(data: pd.DataFrame, cohort: Cohort) -> str | None:
-    if cohort.columns.cluster is not None:
-        return None
-    repeats = find_repeats(data, cohort)
+def _repeats(data: pd.DataFrame, cohort: Cohort, ids: Sequence[Hashable]) -> str | None:
+    repeats = find_repeats(data, cohort, ids)
     if repeats is None:
         return None
-    return (
-        f"{repeats.evidence}, and counting each row as a subject would make the intervals too "
-        "narrow. Keep one row for each subject. Or, if a subject's rows all belong in the report, "
-        f"name the subject in each of them, and give {option('cluster', repeats.column)}."
-    )
+    message = f"{repeats.evidence}. Keep one row for each subject"
+    if repeats.are_visits:
+        message += (
+            ", with its whole follow-up. These rows look like visits, intervals or copies, and "
+            "to count each from time 0 would bias the risks and C, with or without clusters."
+        )
+    else:
+        message += ", since counting a subject twice makes the intervals too narrow."
+        if len(repeats.columns) == 1:
+            message += f" {_LIKE_EYES} give {option('cluster', *repeats.columns)}."
+        elif repeats.columns:
+            message += f" {_LIKE_EYES} name the subject in one column, as {option('cluster')}."
+    if not ids:
+        message += f" If that is a wrong guess, name the subjects' columns with {option('id')}."
+    return message

@@ -14,7 +14,7 @@ import pandas as pd
 from concord._advice.choice import choose
 from concord._columns.cells import short
 from concord._columns.frames import as_frame
-from concord._columns.identifiers import subject_codes
+from concord._columns.identifiers import named_subjects
 from concord._columns.missing import mark_missing
 from concord._columns.option_spelling import option
 from concord._estimators import inputs
@@ -53,6 +53,7 @@ class Sample:
     frame: pd.DataFrame
     cohort: Cohort
     censoring_by: Floats | None  # the design of the user's model of drop-out; "1" has no columns
+    ids: Sequence[str] = ()  # the columns that name a subject, if the user gave them
 
     @property
     def outcome(self) -> Outcome:
@@ -61,7 +62,8 @@ class Sample:
     @cached_property
     def subjects(self) -> Integers:
         """A number for each row's subject."""
-        return subject_codes(self.frame, self.cohort.kept)
+        named = named_subjects(self.frame, self.cohort.kept, self.ids)
+        return np.arange(len(self.outcome.time)) if named is None else named.codes
 
     @property
     def is_fitted(self) -> bool:
@@ -270,13 +272,14 @@ def _columns(options: Options) -> Columns:
 def _read(source: Data, sheet: str | None, options: Options) -> pd.DataFrame:
     if not isinstance(source, str | PathLike):
         return mark_missing(as_frame(source), options.missing)
+    several = [*as_list(options.id), *as_list(options.strata)]
     return read_file(
         source,
         sheet=sheet,
         encoding=options.encoding,
         decimal=options.decimal,
         missing=options.missing,
-        identifiers=[options.cluster, *as_list(options.strata), options.by, options.fold],
+        identifiers=[*several, options.cluster, options.by, options.fold],
     )
 
 
@@ -300,10 +303,10 @@ def _sample(
     frame = _rankable(frame, terms, options)
     dropout_terms = censoring_terms(frame, options.censoring_by)
     cohort = complete_cases(frame, columns, [*(dropout_terms or []), *terms])
-    if not options.as_is:
-        stop_if_misread(frame, cohort)
+    ids = as_list(options.id)
+    stop_if_misread(frame, cohort, ids, as_is=options.as_is)
     file = Path(source).name if isinstance(source, str | PathLike) else None
-    return Sample(name, file, frame, cohort, censoring_design(dropout_terms, cohort))
+    return Sample(name, file, frame, cohort, censoring_design(dropout_terms, cohort), ids)
 
 
 def _scores(frame: pd.DataFrame, options: Options) -> list[Term]:

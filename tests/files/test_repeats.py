@@ -28,7 +28,8 @@ def test_an_identifier_under_any_name(study, n, unit):
     is_shuffled = study is not studies.numbered_on_first_rows
     for message in why(study, n, unit, is_shuffled=is_shuffled):
         assert f"'Fallnummer' names {n} subjects" in message
-        assert "--cluster Fallnummer" in message
+        assert ("--cluster Fallnummer" in message) == (study is studies.paired_eyes)
+        assert "--id" in message and "--as-is" not in message
 
 
 @pytest.mark.parametrize("n, unit", [(60, "days"), (800, "days"), (200, "months")])
@@ -42,15 +43,148 @@ def test_no_identifier_at_all(study, n, unit):
 @pytest.mark.parametrize("n", [60, 400, 3000])
 @pytest.mark.parametrize("study", studies.STRANGERS)
 def test_strangers_who_are_alike(study, n, unit):
-    assert [message for message in why(study, n, unit) if "--cluster" in message] == []
+    assert [message for message in why(study, n, unit) if "Keep one row" in message] == []
 
 
 def test_a_large_registry_of_a_few_categories_in_whole_years():
     assert why(studies.registry, 100_000, "years") == ["", ""]
 
 
-def test_naming_the_cluster_ends_the_stop():
-    assert why(studies.paired_eyes, 60, "days", cluster="Fallnummer") == ["", ""]
+@pytest.mark.parametrize("ids", [[], ["Fallnummer"]])
+@pytest.mark.parametrize("cluster", ["Fallnummer", "centre"])
+@pytest.mark.parametrize("unit", UNITS)
+@pytest.mark.parametrize("study", [studies.long_file, studies.intervals, studies.recurrent_events])
+def test_a_cluster_makes_eyes_valid_but_never_visits_or_intervals(study, unit, cluster, ids):
+    def in_centres(study):
+        return lambda *design: study(*design).eval("centre = Fallnummer % 7")
+
+    for message in why(in_centres(study), 60, unit, cluster=cluster, ids=ids):
+        assert "Keep one row" in message and "--cluster" not in message
+    assert why(in_centres(studies.paired_eyes), 60, unit, cluster=cluster, ids=ids) == ["", ""]
+
+
+def test_visits_that_each_count_the_time_that_is_left():
+    def from_each_visit(rng, n, unit):
+        data = studies.long_file(rng, n, unit).rename(columns={"Fallnummer": "patient"})
+        return data.assign(time=data["time"] * rng.random(len(data)))
+
+    assert "like visits" in why(from_each_visit, 60, "days", cluster="patient")[0]
+
+
+def test_a_cluster_must_hold_both_eyes():
+    def by_side(*design):
+        return studies.paired_eyes(*design).assign(side=[0] * 60 + [1] * 60)
+
+    assert "--cluster Fallnummer" in why(by_side, 60, "days", cluster="side")[0]
+
+
+def test_visits_with_no_identifier_stop_in_centres_too():
+    def in_centres(*design):
+        return studies.without_identifier(*design).eval("centre = age % 7")
+
+    for message in why(in_centres, 200, "days", cluster="centre"):
+        assert "several rows" in message
+
+
+@pytest.mark.parametrize("unit", UNITS)
+@pytest.mark.parametrize(
+    ("study", "cluster"),
+    [
+        (studies.matched_sets, "Paar"),
+        (studies.nested_case_control, "Gruppe"),
+        (studies.hospitals, "hospital"),
+        (studies.pooled_trials, "trial"),
+        (studies.rare_outcome, "family"),
+    ],
+)
+def test_clusters_of_strangers(study, cluster, unit):
+    assert [m for m in why(study, 400, unit, cluster=cluster) if "Keep one row" in m] == []
+
+
+@pytest.mark.parametrize("study", [studies.intervals, studies.recurrent_events])
+def test_intervals_between_dates(study):
+    data = study(np.random.default_rng(1), 60, 1).reset_index(drop=True)
+    entry = pd.Timestamp("2010") + pd.to_timedelta(data["Fallnummer"] % 300, "D")
+    stop = entry + pd.to_timedelta(np.ceil(data["time"]), "D")
+    start = stop.groupby(data["Fallnummer"]).shift().fillna(entry)
+    dated = data[["age", "died"]].assign(patient=data["Fallnummer"], start=start, stop=stop)
+    message = why_stopped(dated, start="start", time="stop", cluster="patient")
+    assert "intervals or copies" in message
+
+
+LONG = {"event": "dead", "predicted": "risk5", "horizon": 1826}
+DAYS = {"time": "days", "event": "dead", "resamples": 0}
+
+
+@pytest.mark.parametrize("ids", [None, "patient_id"])
+@pytest.mark.parametrize(
+    ("file", "time", "cluster"),
+    [
+        ("start_stop.csv", "tstop", None),
+        ("start_stop.csv", "tstop", "patient_id"),
+        ("visits_in_centres.csv", "days", "centre"),
+        ("visits_in_centres.csv", "days", "patient_id"),
+    ],
+)
+def test_a_long_file_stops_the_report(file, time, cluster, ids):
+    with pytest.raises(ValueError, match="200 subjects in 968 rows. Keep one row") as stop:
+        Report(FILES / file, time=time, cluster=cluster, id=ids, **LONG)
+    assert "`cluster" not in str(stop.value) and "`as_is" not in str(stop.value)
+    assert ("`id=`" in str(stop.value)) == (ids is None)
+
+
+def test_the_last_interval_of_each_subject_gives_the_right_answer():
+    last = read_table(FILES / "start_stop.csv").groupby("patient_id").tail(1)
+    tables = Report(last, time="tstop", id="patient_id", **LONG).tables
+    found = tables["estimates"].iloc[0][["n", "events", "estimate"]].tolist()
+    assert found == pytest.approx((200, 118, 0.6807), abs=1e-4)
+    assert tables["horizon"]["observed"].item() == pytest.approx(0.498, abs=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "ids", "expected"),
+    [
+        ("lookup_weight.csv", {"base": "age + drg_weight"}, "patient_id", (200, 123, 0.6248)),
+        ("ids_restart.csv", {"risk": "marker"}, ["site_name", "patient_id"], (150, 86, 0.6583)),
+    ],
+)
+def test_the_id_settles_a_wrong_guess(file, options, ids, expected):
+    with pytest.raises(ValueError, match="wrong guess.*`id=`"):
+        Report(FILES / file, **options, **DAYS)
+    for data in (FILES / file, read_table(FILES / file).set_index(ids)):
+        table = Report(data, id=ids, **options, **DAYS).tables["estimates"]
+        row = table.query("estimator == 'harrell'").iloc[-1]
+        assert row[["n", "events", "estimate"]].tolist() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("as_is", [False, True])
+def test_the_id_finds_what_no_guess_does(as_is):
+    spanish = {"time": "dias", "event": "evento", "base": "edad", "as_is": as_is}
+    with pytest.raises(ValueError, match="'id_paciente' names 200 subjects in 400 rows"):
+        Report(FILES / "two_endpoints_spanish.csv", id="id_paciente", **spanish)
+
+
+@pytest.mark.parametrize("cluster", [None, "stage"])
+def test_the_id_finds_a_single_copy_in_either_cohort(cluster):
+    pbc = load_pbc().rename(columns={"id": "Nummer"})
+    options = {"time": "time", "event": "death", "risk": "age", "id": "Nummer", "cluster": cluster}
+    with pytest.raises(ValueError, match="validation data: .* 312 subjects in 313 rows"):
+        Report(pbc, validation=pd.concat([pbc, pbc[1:2]]), **options)
+
+
+def test_an_id_is_text_and_every_row_needs_one(tmp_path):
+    pbc = load_pbc().drop(columns="id").assign(Nummer=["007", *map(str, range(311))])
+    pbc.to_csv(tmp_path / "pbc.csv", index=False)
+    options = {"time": "time", "event": "death", "risk": "age", "id": "nummer"}
+    assert Report(tmp_path / "pbc.csv", **options).tables["subjects"]["n"].item() == 312
+    with pytest.raises(ValueError, match="'Nummer' is missing in 1 of the 312 rows"):
+        Report(pbc.replace({"Nummer": {"007": None}}), **options)
+
+
+def test_events_with_no_time_and_no_score_either_are_only_left_out():
+    table = Report(FILES / "not_examined.csv", risk="marker", **DAYS).tables["estimates"]
+    found = table.iloc[0][["n", "events", "estimate"]].tolist()
+    assert found == pytest.approx((278, 161, 0.6770), abs=1e-4)
 
 
 @pytest.mark.parametrize("file", ["id_on_first_row_only.csv", "repeats_under_other_id_name.csv"])

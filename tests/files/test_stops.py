@@ -24,14 +24,14 @@ from concord._report.stops import stop_if_misread
 FILES = Path(__file__).with_name("samples")
 
 
-def why_stopped(data, terms="age", **columns):
+def why_stopped(data, terms="age", ids=(), **columns):
     """The message as `concord report` prints it, or "" if there is no stop."""
     if isinstance(data, str):
         data = read_table(FILES / data)
     (parsed,) = parse_steps(data, [terms])
     try:
         named = Columns(**{"time": "months", "event": "died"} | columns)
-        stop_if_misread(data, complete_cases(data, named, parsed))
+        stop_if_misread(data, complete_cases(data, named, parsed), ids)
     except ValueError as error:
         return as_flags(str(error))
     return ""
@@ -47,8 +47,12 @@ def why_stopped(data, terms="age", **columns):
             {"event_value": 0},
         ),
         ("censor_means_death.csv", {"event": "Censor"}, ["--event-value 1"], {"event_value": 1}),
-        ("subjects_twice.csv", {}, ["120", "240", "--cluster USUBJID"], {"cluster": "USUBJID"}),
-        ("ten_rows_each.csv", {}, ["40 ", "400", "--cluster id", "--as-is"], {"cluster": "id"}),
+        (
+            "paired_eyes.csv",
+            {"time": "time", "event": "death", "terms": "x0"},
+            ["40 subjects in 80 rows", "--cluster patient", "--id"],
+            {"cluster": "patient"},
+        ),
         ("family_ids.csv", {"cluster": "coded"}, ["60", "--missing unknown"], {"cluster": "long"}),
         (
             "deaths_without_time.csv",
@@ -328,8 +332,9 @@ def test_a_code_that_is_a_real_value_elsewhere_is_declared_for_its_column():
 )
 def test_repeated_subjects(name):
     data = pd.DataFrame({"STUDYID": "A", "site_id": [1, 2] * 20, name: [*range(20)] * 2})
-    assert repeated_subjects(data, np.ones(40, bool))[:3] == (name, 20, 40)
-    assert repeated_subjects(data.set_index(name), np.ones(40, bool))[:3] == (name, 20, 40)
+    for table in (data, data.set_index(name)):
+        subjects = repeated_subjects(table, np.ones(40, bool))
+        assert (subjects.columns, subjects.codes.tolist()) == ([name], data[name].tolist())
     assert repeated_subjects(data, np.arange(40) < 20) is None
 
 

@@ -63,7 +63,7 @@ def test_a_file_gets_its_right_answer_and_no_false_caution(
         ("labelled_reversed.sav", {"event": "outcome"}, "event_value="),
         ("censoring_flag.csv", FLAG, "event_value="),
         ("missing_code.csv", {}, "missing=.*as_is="),
-        ("subjects_twice.csv", {}, "cluster=.*as_is="),
+        ("subjects_twice.csv", {}, "Keep one row.*id="),
         ("deaths_without_time.csv", {"time": "last_contact"}, "time="),
         ("stata_dates.dta", {"time": "left"}, "start="),
         ("unsaved_formulas.xlsx", {}, "Every follow-up time"),
@@ -76,7 +76,7 @@ def test_a_file_that_would_mislead_stops_the_run(file, options, message):
 
 @pytest.mark.parametrize("file", ["missing_code.csv", "subjects_twice.csv"])
 def test_the_second_cohort_stops_the_run_too(file):
-    with pytest.raises(ValueError, match="(?s)In the validation data: .*as_is="):
+    with pytest.raises(ValueError, match="(?s)In the validation data: .*(as_is|id)="):
         Report(FILES / "clean.csv", validation=FILES / file, **USUAL)
 
 
@@ -107,7 +107,7 @@ def test_repeated_subjects_are_taken_as_they_stand_once_confirmed(cautions):
 
 
 def test_repeated_subjects_count_once_as_clusters():
-    clustered = Report(FILES / "subjects_twice.csv", cluster="USUBJID", **USUAL)
+    clustered = Report(FILES / "subjects_twice.csv", cluster="USUBJID", as_is=True, **USUAL)
     once = Report(FILES / "clean.csv", **USUAL)
     errors = [report.tables["estimates"]["se"][0] for report in (clustered, once)]
     assert errors[0] == pytest.approx(errors[1], rel=0.05)

@@ -71,6 +71,8 @@ def test_the_many_teeth_of_one_patient_are_one_subject(read):
     assert "secret" not in everything(read, report)
     centres = data.rename(columns={"patient": "centre"})
     assert len(Report(centres, strata="centre", cluster="centre", **MODEL).tables["baseline"]) == 12
+    named = Report(centres, id="centre", strata="centre", cluster="centre", **MODEL)
+    assert "secret" not in everything(read, named)
 
 
 def test_a_predictors_rare_category_keeps_its_name_but_is_no_subgroup(read):
