@@ -71,6 +71,19 @@ def test_a_useless_marker_and_a_width_that_is_not_reached(on_file):
     run = on_file(Scenario(n=1000, coefficients=[1, 0]).sample(1), **SIMULATED, width=0.01)
     assert run.glued["for_power"] == run.glued["for_width"] == "'more than 200'"
     assert sizes_of(run)[["width_uno", "power"]].isna().all()
+    opening = run.text.partition("Aims")[0]
+    assert re.search(r"from end to end, takes about [\d,]+ subjects.\s+That is projected", opening)
+
+
+def test_the_id_is_checked(on_file):
+    with pytest.raises(ValueError, match="'id_paciente' names 200 subjects in 400 rows"):
+        on_file(
+            "two_endpoints_spanish.csv",
+            time="dias",
+            event="evento",
+            base=["edad"],
+            id=["id_paciente"],
+        )
 
 
 def test_goals_that_the_smallest_size_meets(on_file):
