@@ -223,7 +223,7 @@ def _repeats(data: pd.DataFrame, cohort: Cohort, ids: Sequence[Hashable]) -> str
     if repeats.are_visits:
         message += (
             ", with its whole follow-up. These rows look like visits, intervals or copies, and "
-            "to count each from time 0 would bias the risks and C, with or without clusters."
+            "to count each from time 0 would bias both the risks and C."
         )
     else:
         message += ", since counting a subject twice makes the intervals too narrow."

@@ -148,7 +148,7 @@ def test_a_file_is_not_asked_for_the_examples_markers(on_file):
         ("clean.csv", CLEAN | {"add": ["marker + age:marker"]}, {"add"}),
         ("censoring_flag.csv", {"time": "AVAL", "event": "CNSR"}, {"event_value"}),
         ("missing_code.csv", CLEAN | {"base": ["log(age)"]}, {"missing", "as_is"}),
-        ("subjects_twice.csv", CLEAN, {"as_is"}),
+        ("subjects_twice.csv", CLEAN, {"id"}),
         ("deaths_without_time.csv", CLEAN | {"time": "last_contact"}, {"time", "as_is"}),
     ],
 )
