@@ -57,14 +57,13 @@ def find_repeats(data: pd.DataFrame, cohort: Cohort, ids: Sequence[Hashable]) ->
     named = named_subjects(data, cohort.kept, ids)
     if named and named.distinct == len(outcome.time):
         return None
-    others = list(_other_columns(data, cohort))
-    candidates = [named] if named else list(_subjects_by_their_rows(cohort, others))
+    candidates = [named] if named else list(_subjects_by_their_rows(data, cohort))
     for subjects in candidates:
-        are_visits = _are_visits_or_intervals(subjects.codes, data, cohort, others)
+        are_visits = _are_visits_or_intervals(subjects.codes, data, cohort)
         are_clustered = outcome.cluster is not None and _determines(subjects.codes, outcome.cluster)
         if are_visits or not are_clustered:
             return Repeats(_counted(subjects), subjects.columns, are_visits)
-    return None if candidates else _copies(cohort, others)
+    return None if candidates else _copies(data, cohort)
 
 
 def _counted(subjects: Subjects) -> str:
@@ -73,14 +72,12 @@ def _counted(subjects: Subjects) -> str:
     return f"{opening} {subjects.distinct:,} subjects in {len(subjects.codes):,} rows"
 
 
-def _are_visits_or_intervals(
-    subject: Integers, data: pd.DataFrame, cohort: Cohort, others: list[pd.Series]
-) -> bool:
+def _are_visits_or_intervals(subject: Integers, data: pd.DataFrame, cohort: Cohort) -> bool:
     """Whether a subject's rows tell of one follow-up, and not of several, as two eyes do."""
     columns = cohort.columns
     stop = cohort.outcome.time
     if columns.start is None:
-        starts = _possible_starts(cohort, others)
+        starts = _possible_starts(data, cohort)
     else:  # each row's time runs from its own date, so put them all on the calendar
         cells = cells_of(data, columns.start), cells_of(data, columns.times[0])
         dates = dates_in_both(data, *cells, columns.date_order)[0][cohort.kept]
@@ -93,16 +90,22 @@ def _are_visits_or_intervals(
     # One eye can be followed beyond the other's event, and can be spared it.
     ends_at_event = is_outlasted[events].sum() <= SIZEABLE_SHARE * events.sum()
     shares_status = _determines(subject, ended.astype(int)) and not ended[is_repeated].all()
-    return ends_at_event or shares_status or _has_joined_intervals(subject, stop, starts, fewest=1)
+    if ends_at_event or shares_status or _has_joined_intervals(subject, stop, starts, fewest=1):
+        return True
+    # The time may be each interval's length, and not its end.
+    return any(
+        _has_joined_intervals(subject, start + cohort.outcome.time, [start], fewest=1)
+        for start in starts
+    )
 
 
-def _subjects_by_their_rows(cohort: Cohort, others: list[pd.Series]) -> Iterator[Subjects]:
+def _subjects_by_their_rows(data: pd.DataFrame, cohort: Cohort) -> Iterator[Subjects]:
     """Each column that seems to name subjects with several rows, whatever it is called."""
     time = cohort.outcome.time
     ended = cohort.outcome.ended
     predictors = [_trait(column.values) for column in cohort.used if column.role == "term"]
-    starts = _possible_starts(cohort, others)
-    for column in others:
+    starts = _possible_starts(data, cohort)
+    for column in _other_columns(data, cohort):
         subject = _as_identifier(column, cohort.kept)
         if subject is not None and (
             _shares_an_outcome(subject, time, ended)
@@ -113,7 +116,7 @@ def _subjects_by_their_rows(cohort: Cohort, others: list[pd.Series]) -> Iterator
             yield Subjects([column.name], subject.codes)
 
 
-def _copies(cohort: Cohort, others: list[pd.Series]) -> Repeats | None:
+def _copies(data: pd.DataFrame, cohort: Cohort) -> Repeats | None:
     """Rows that repeat one another, with no column to say whose they are."""
     outcome = cohort.outcome
     if (copies := _copies_of_each_row(cohort)) > 1:
@@ -123,7 +126,7 @@ def _copies(cohort: Cohort, others: list[pd.Series]) -> Repeats | None:
         return None
     ended = outcome.ended
     predictors = [_trait(column.values[ended]) for column in cohort.used if column.role == "term"]
-    traits = [_trait(column[cohort.kept][ended]) for column in others]
+    traits = [_trait(column[cohort.kept][ended]) for column in _other_columns(data, cohort)]
     if copies := _copies_of_events(predictors, traits, outcome.time[ended]):
         return Repeats(
             f"{copies:,} of the {ended.sum():,} events repeat another's time and details, which "
@@ -143,8 +146,9 @@ def _other_columns(data: pd.DataFrame, cohort: Cohort) -> Iterator[pd.Series]:
             yield column
 
 
-def _possible_starts(cohort: Cohort, others: list[pd.Series]) -> list[Floats]:
-    return [clean_cells(c).to_numpy()[cohort.kept] for c in others if c.dtype.kind in "iufm"]
+def _possible_starts(data: pd.DataFrame, cohort: Cohort) -> list[Floats]:
+    columns = (column for _, column in data.iloc[:, :_MOST_COLUMNS].items())
+    return [clean_cells(c).to_numpy()[cohort.kept] for c in columns if c.dtype.kind in "iufm"]
 
 
 def _trait(column: pd.Series) -> _Trait:
@@ -223,7 +227,8 @@ def _has_joined_intervals(
     previous, following = _successive_rows(subject, time)
     if len(following) < fewest or np.mean(time[following] > time[previous]) < 1 - SIZEABLE_SHARE:
         return False
-    return any(np.mean(start[following] == time[previous]) > 1 - SIZEABLE_SHARE for start in starts)
+    joins = (np.isclose(start[following], time[previous], 1e-12, 0) for start in starts)
+    return any(join.mean() > 1 - SIZEABLE_SHARE for join in joins)
 
 
 def _successive_rows(subject: Integers, time: Floats) -> tuple[Integers, Integers]:

@@ -71,6 +71,17 @@ def test_visits_that_each_count_the_time_that_is_left():
     assert "like visits" in why(from_each_visit, 60, "days", cluster="patient")[0]
 
 
+def test_intervals_whose_start_is_a_predictor():
+    data = studies.recurrent_events(np.random.default_rng(1), 60, 1).reset_index(drop=True)
+    assert "intervals or copies" in why_stopped(data, "von", time="time", cluster="Fallnummer")
+
+
+def test_intervals_whose_time_is_their_length():
+    data = read_table(FILES / "start_stop.csv").eval("length = tstop - tstart")
+    message = why_stopped(data, time="length", event="dead", cluster="patient_id")
+    assert "intervals or copies" in message
+
+
 def test_a_cluster_must_hold_both_eyes():
     def by_side(*design):
         return studies.paired_eyes(*design).assign(side=[0] * 60 + [1] * 60)
