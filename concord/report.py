@@ -21,7 +21,8 @@ __all__ = ["Report"]
 class Report(Options):
     """Everything that `concord report` works out, for data frames or files.
 
-    The arguments are the command's options, and `time` may be a list of columns.
+    The arguments are the command's options, and `time` may be a list of columns. So may `id`, which
+    names the subjects, so that the check for repeated rows is exact.
 
     `tables` holds the results by name. "answer" is what the top of the page quotes. "estimates"
     goes into `results/report.csv`, and each other NAME into `results/report_NAME.csv`.
