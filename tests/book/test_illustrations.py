@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 import concord
 from concord import tables
@@ -46,6 +47,28 @@ def test_the_adjustment_gives_the_published_table(built_book, name, number):
     assert (ours["direct"] - paper["estimate"])[last].min() > 0.015
 
 
+@pytest.mark.parametrize(
+    ("name", "outcome", "last"),
+    [
+        ("pbc", "death", "Added: log(prothrombin time)"),
+        ("prostate", "prostate_cancer", "Added: index of stage and grade"),
+    ],
+)
+def test_the_first_table_has_rs_estimates_in_the_papers_layout(built_book, name, outcome, last):
+    html = (built_book / "html" / f"{name}.html").read_text("utf-8")
+    table = BeautifulSoup(html, "html.parser").article.table
+    assert "direct estimates" in table.caption.text
+    rows = [[cell.text for cell in row.select("td")] for row in table.select("tbody tr")]
+    assert rows[0][0].startswith("Base model") and rows[-1][0] == last
+    expected = FROM_R.query("dataset == @name and outcome == @outcome")
+    expected = expected[["harrell", "uno", "gonen_heller"]].to_numpy()
+    shown = np.array([[float(cell) for cell in row[1::2]] for row in rows])
+    np.testing.assert_allclose(shown, expected, rtol=0, atol=6e-4)
+    changes = [[float(cell.rstrip("%")) for cell in row[2::2]] for row in rows[1:]]
+    np.testing.assert_allclose(changes, 100 * (expected[1:] / expected[0] - 1), rtol=0, atol=0.06)
+    assert rows[0][2::2] == ["–"] * 3
+
+
 def test_only_four_nested_models_go_beside_a_published_table():
     stored = tables.stored_prostate()
     with pytest.raises(ValueError, match="three added terms"):
@@ -67,6 +90,8 @@ def test_stored_estimates_never_answer_changed_parameters(rerun, change):
     run = rerun("prostate", **change)
     assert set(run.results()["outcome"]) == {"all_cause"}
     assert "Death from prostate cancer (" not in run.text
+    assert "Apparent C for death from any cause" in run.text
+    assert "The outcome here is death from any cause" in run.text
 
 
 def test_a_given_file_replaces_the_stored_estimates_and_the_claims(rerun, tmp_path):
@@ -86,10 +111,15 @@ def test_a_given_file_replaces_the_stored_estimates_and_the_claims(rerun, tmp_pa
     assert "can be reproduced" not in run.page("reproduction")
 
 
-def test_the_comparison_with_table_1_ignores_the_parameters(rerun):
+def test_table_1_follows_the_parameters_and_its_comparison_does_not(rerun):
     run = rerun("pbc", base=["sex"], add=["log(chol)", "stage"], tau=1000)
     assert not run.failed
     assert set(run.results()["added"]) == {"sex", "log(chol)", "stage"}
+    first = run.text.partition("## The patients")[0]
+    harrell = run.results().query("outcome == 'death' and step == 1").iloc[0]
+    assert f"Added: log(serum cholesterol) {harrell['estimate']:.3f}" in first
+    assert "Base model: sex" in first and "Added: histological stage" in first
+    assert "312, 284, 284 patients" in first and "before day 1000" in first
     ours, paper = run.results("published"), tables.published(1)
     np.testing.assert_allclose(ours["adjusted"], paper["estimate"], rtol=0, atol=0.0015)
 
