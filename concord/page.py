@@ -9,7 +9,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import HTML, display
+from IPython.display import HTML, DisplayHandle, display
 from matplotlib.figure import Figure
 
 from concord._display.table_html import table_html
@@ -38,6 +38,7 @@ class Page:
 
     def __init__(self, name: str) -> None:
         self._name = name
+        self._reserved: dict[str, DisplayHandle] = {}
         live.restart()
         changes, from_text = live.changed_parameters(name)
         self._is_default_design = parameters.is_default_design(changes)
@@ -66,7 +67,15 @@ class Page:
             phone=render(narrow, "svg") if narrow else b"",
             name=f"{self._name}_{part}",
         )
-        _show(html)
+        if part in self._reserved:
+            self._reserved[part].update(HTML(html))
+        else:
+            _show(html)
+
+    def reserve(self, part: str) -> None:
+        """Keep this place for the figure `part`, which `figure` draws in a later cell."""
+        self._reserved[part] = DisplayHandle()
+        self._reserved[part].display(HTML("<p>A cell further down draws this figure.</p>"))
 
     def explorer(self, explorer: Explorer, part: str) -> None:
         """Show one of `concord.explorers`, and write its still figure as `figure` does."""

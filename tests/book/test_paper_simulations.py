@@ -16,6 +16,7 @@ pytestmark = pytest.mark.slow
 # From 10,000 replicates of separate code that visits every pair. reference/table3.R checks them.
 REFERENCE = pd.read_csv(Path(__file__).parents[1] / "reference" / "table3_both_mechanisms.csv")
 CELL = ["n", "censoring", "estimator"]
+NAMES = {"harrell": "Harrell", "uno": "Uno", "gonen_heller": "Gönen-Heller"}
 NO_VALUE = re.compile(r"\bnan\b|no value in this run")
 GRIDS = {"binary_grid": [0, 1, 2], "continuous_grid": [0, 0.5, 1], "count_grid": [0, 0.3]}
 
@@ -58,29 +59,44 @@ def shown(built_book, name, caption):
     return pd.DataFrame(rows, columns=[upper, lower])
 
 
-def test_table_3_labels_the_papers_bias_as_published(built_book):
-    uno = shown(built_book, "censoring", "Uno: mean C")
-    assert uno["As published"].iloc[-1].tolist() == ["0.959 (0.009)", "+21.2%"]
+def test_table_3_leads_with_the_three_estimators_side_by_side(built_book, results):
+    html = (built_book / "html" / "censoring.html").read_text("utf-8")
+    assert BeautifulSoup(html, "html.parser").caption.text.startswith("One shared draw")
+    first = shown(built_book, "censoring", "One shared draw")
+    shared = results("censoring").query("mechanism == 'shared'")
+    for estimator, name in NAMES.items():
+        ours = shared[shared["estimator"] == estimator]
+        assert first[name, "C"].tolist() == ours["mean"].map("{:.3f}".format).tolist()
+        assert first[name, "SD"].tolist() == ours["sd"].map("{:.3f}".format).tolist()
+        bias = first[name, "Rel. bias"].str.replace("−", "-").str.rstrip("%").astype(float)
+        np.testing.assert_allclose(bias, 100 * ours["relative_bias"], atol=0.05)
 
 
-@pytest.mark.parametrize("name", ["Harrell", "Uno", "Gönen-Heller"])
+def test_table_3_labels_the_papers_rows_as_published(built_book):
+    last = shown(built_book, "censoring", "Our results with one shared draw").iloc[-1]
+    assert last["", "Value"] == "Published"
+    assert last["Uno"].tolist() == ["0.959", "0.009", "+21.2%"]
+
+
+@pytest.mark.parametrize("name", NAMES.values())
 def test_the_table_beneath_the_sampling_explorer_has_the_figures_of_table_3(built_book, name):
     beneath = shown(built_book, "estimators", "The explorer's figures")
-    table_3 = shown(built_book, "censoring", name)
-    assert len(table_3) == 16 and beneath[""].values.tolist() == table_3[""].values.tolist()
     readings = {
         "Informative (shared draw)": "One shared draw",
         "Random drop-out": "Independent draws",
     }
     for ours, theirs in readings.items():
-        assert beneath[ours, name].tolist() == table_3[theirs, f"{name} (SD)"].tolist()
+        table_3 = shown(built_book, "censoring", theirs)
+        assert len(table_3) == 16 and beneath[""].values.tolist() == table_3[""].values.tolist()
+        cells = table_3[name, "C"] + " (" + table_3[name, "SD"] + ")"
+        assert beneath[ours, name].tolist() == cells.tolist()
 
 
 def test_a_setting_that_the_paper_lacks_is_not_compared_with_it(rerun):
     weak = {"censoring_rates": [0.05, 0.5], "coefficients": [0.4, 0.2]}
     run = rerun("censoring", replicates=20, sample_sizes=[50], **weak)
     assert {"has_published", "reproduces"} <= run.failed
-    assert "As published" not in run.text
+    assert not re.search("Published|As published|match|compared below", run.text)
     pages = [run.page(name) for name in ("index", "guidance", "reproduction")]
     assert not NO_VALUE.search(" ".join([run.text, *pages]))
 
@@ -91,6 +107,7 @@ def test_only_the_rows_that_the_paper_has_are_compared(rerun):
     published = tables.published(3).query("n == 100 and censoring == 0.5")["mean"].to_numpy()
     assert run.glued["compared"] == "3"
     assert float(run.glued["largest_gap"]) == pytest.approx(np.abs(ours - published).max())
+    assert run.text.count("Published") == 1 and "match" not in run.text
 
 
 def test_the_command_in_the_exercise_gives_the_figures_in_its_solution(rerun, results):
@@ -99,6 +116,16 @@ def test_the_command_in_the_exercise_gives_the_figures_in_its_solution(rerun, re
     table = results("censoring").query("n == 200 & censoring == 0.5 & mechanism == 'independent'")
     np.testing.assert_allclose(solution["mean"], table["mean"], atol=1e-6)
     assert {"draw_matters", "harrell_high", "bias_remains"} <= run.failed  # nobody is censored
+
+
+def test_figures_1_to_3_come_before_all_the_code_that_is_shown(built_book):
+    page = BeautifulSoup(
+        (built_book / "html" / "sensitivity.html").read_text("utf-8"), "html.parser"
+    )
+    code = page.select_one(".cell > .cell_input")
+    captions = [caption.text[:22] for caption in code.find_all_previous("figcaption")]
+    assert captions == [f"The design of Figure {number}" for number in (3, 2, 1)]
+    assert "draws this figure" not in page.article.text
 
 
 def test_each_change_and_lead_is_of_the_right_step_and_estimator(rerun):
