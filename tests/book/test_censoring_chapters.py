@@ -58,6 +58,8 @@ def test_remedies_are_not_praised_where_they_do_nothing(rerun):
     run = rerun("horizon", n=200, replicates=30, horizon_shares=[0.5], censoring_rates=[0])
     assert {"uno_helps", "horizon_helps", "weights_repair", "has_rule"} <= run.failed
     assert np.isinf(run.results("rule")["tau"]).all()
+    drawn = (run.folder / "figures" / "horizon_tau.svg").read_text("utf-8")
+    assert all(axis in drawn for axis in ("Mean C", "SD of C", "RMSE of C"))
     assert not NO_VALUE.search(run.text)
 
 
