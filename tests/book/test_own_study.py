@@ -31,7 +31,17 @@ def test_every_parameter_reaches_the_results_and_the_table(rerun):
     scenarios = [Scenario(n=100, censoring=rate, **parts, **shared) for rate in (0.2, 0.7)]
     expected = summarize(simulate(scenarios, replicates=30, seed=3, measures="intervals"))
     saved = run.results()
-    assert saved["scenario"].equals(expected["scenario"]) and list(saved) == list(expected)
+    assert saved["scenario"].equals(expected["scenario"])
+    assert saved.drop(columns=list(expected)).drop_duplicates().to_dict("records") == [
+        {
+            "predictors": "normal, binary, count",
+            "coefficients": "[1.0, 0.5, 0.2]",
+            "correlation": 0.3,
+            "times": "lognormal",
+            "tau": 0.2,
+            "seed": 3,
+        }
+    ]
     figures = list(expected.select_dtypes(float))
     np.testing.assert_allclose(saved[figures], expected[figures], rtol=1e-9)
     last = expected.iloc[-1]
@@ -46,6 +56,8 @@ def test_the_table_compiles_in_latex(rerun):
     run = rerun("study", predictors=["skewed"], coefficients=[1], replicates=20)  # biased low
     latex = (run.folder / "results/study.tex").read_text("utf-8")
     assert "$-$0." in latex and not re.search(r"−|[^\\]%", latex)
+    caption = re.search(r"\\caption\{(.*)\}", latex)[1]
+    assert caption.startswith("From 20 samples") and caption in run.text
     if not shutil.which("pdflatex"):
         pytest.skip("compiling needs pdflatex")
     preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
@@ -66,6 +78,7 @@ def test_the_edits_that_the_page_invites_work(rerun, monkeypatch):
     run = rerun("study", times="mine", correlation=matrix, sample_sizes=[50], replicates=5)
     exact = Scenario(correlation=-0.5).true_concordance()  # as hazards are proportional
     assert run.results()["truth"].tolist() == pytest.approx([exact] * 9, abs=0.001)
+    assert set(run.results()["correlation"]) == {str(matrix)}
     assert "Bias, with" in run.text and "Mean standard error, with" in run.text
     assert {path.stem for path in run.folder.glob("figures/*")} == {"study_bias", "study_se"}
 
@@ -84,6 +97,13 @@ def test_a_study_with_hardly_any_events_gets_dashes(rerun):
     run = rerun("study", sample_sizes=[5], censoring_rates=[0.99], replicates=2)
     assert run.results()["failures"].all()
     assert not re.search(r"\bnan\b", run.text)
+
+
+def test_the_rows_that_hold_diverged_fits_are_named(rerun):
+    run = rerun("study", sample_sizes=[20, 400], censoring_rates=[0.8], replicates=20)
+    small, large = run.results().query("estimator == 'harrell'")["diverged"]
+    assert small > 0 and large == 0
+    assert f"diverged: {small} with n = 20 and 80% censored." in run.text
 
 
 def test_a_rate_that_cannot_be_reached_is_named_with_the_one_used(rerun):
