@@ -3,8 +3,10 @@
 import re
 import shutil
 import subprocess
+import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from concord import Scenario, simulate, summarize
@@ -64,6 +66,22 @@ def test_the_table_compiles_in_latex(rerun):
     (run.folder / "a.tex").write_text(preamble + r"\input{results/study.tex}\end{document}")
     subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=run.folder, check=True)
     assert "Overfull" not in (run.folder / "a.log").read_text("latin-1")
+
+
+def test_the_manuals_sweep_gathers_one_table(tmp_path):
+    manual = (sources.ROOT / "book" / "manual" / "commands.md").read_text("utf-8")
+    code = re.search(r"(?s)# A sweep\n.*?```python\n(.*?)```", manual)[1]
+    (tmp_path / "notebooks").mkdir()
+    shutil.copy(sources.notebooks()["study"], tmp_path / "notebooks")
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    gathered = pd.read_csv(tmp_path / "sweep" / "study.csv")
+    assert len(gathered) == 18
+    assert gathered.groupby(["coefficients", "times"])["truth"].mean().to_dict() == pytest.approx(
+        {
+            ("[0.5, 0.25]", "weibull"): Scenario(coefficients=[0.5, 0.25]).true_concordance(),
+            ("[1.5, 0.75]", "lognormal"): Scenario(times=LogNormal()).true_concordance(),
+        }
+    )
 
 
 def test_the_edits_that_the_page_invites_work(rerun, monkeypatch):
