@@ -9,10 +9,19 @@ import pandas as pd
 from concord._datasets.bundled import read_bundled
 from concord._display.compared_models import by_label, is_cross_validated
 from concord._display.one_result_each import require_one_each
-from concord._display.typography import true_minus
+from concord._display.typography import formatted, true_minus
 from concord._estimators.registry import titles
 
-__all__ = ["beside_published", "by_estimator", "published", "stored_prostate"]
+__all__ = ["beside_published", "by_estimator", "published", "rounded", "stored_prostate"]
+
+
+def rounded(value: float) -> str:
+    """A number to three decimals, rounded as by hand. Python itself would print 0.562 here.
+
+    >>> rounded(9 / 16)
+    '0.563'
+    """
+    return formatted(float(value), ".3f")
 
 
 def published(number: int | str) -> pd.DataFrame:

@@ -3,18 +3,24 @@
 import re
 from collections.abc import Mapping
 from html import escape
+from string import Formatter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from concord._display.typography import half_up, true_minus
+from concord._display.typography import formatted, true_minus
 
 _CELL_WITH_LONG_WORD = re.compile(r"(<t[dh]\b[^>]*)(?=>[^<]*?[^\s<]{16})")
 _BLANK_FIRST_CELL = re.compile(r"(<tr[^>]*>\s*<t[dh])>(?=</)")
 _INTERVAL = re.compile(r"\([^\s()<>]+\xa0to\xa0[^\s()<>]+\)")
 _PHONE_LETTERS = 54  # about as many as fit across a phone
 _DEFAULT_FORMAT = "{:.3f}"
+
+
+class _AsByHand(Formatter):
+    def format_field(self, value: Any, style: str) -> str:
+        return formatted(value, style)
 
 
 def table_html(
@@ -35,13 +41,12 @@ def table_html(
     return _framed(body, text, _label_columns(table.index))
 
 
-def _cell(value: Any, heading: Any, formats: str | Mapping[str, str]) -> str:
+def _cell(value: object, heading: Any, formats: str | Mapping[str, str]) -> str:
     if isinstance(value, str):
         return value
     if pd.isna(value):
         return "–"
-    style = _format_of(value, heading, formats)
-    return true_minus(style.format(value if style == "{}" else half_up(value)))
+    return true_minus(_AsByHand().format(_format_of(value, heading, formats), value))
 
 
 def _format_of(value: object, heading: Any, formats: str | Mapping[str, str]) -> str:

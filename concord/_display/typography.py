@@ -7,9 +7,11 @@ _STARTS_NUMBER = r"(?<![\w.%)])"  # so not the hyphen of 1e-05, 10-20 or COVID-1
 _EQUAL_ENDS = re.compile(r"\b(runs?|goes|go) from ([−+]?[\d,.]*\d%?) to \2(?![,.]?\d)")
 
 
-def half_up(value: float) -> float:
-    """A number to format so that 0.5625 reads 0.563, as by hand. Python would give 0.562."""
-    return value * (1 + 1e-14) if isinstance(value, float) and value % 1 else value
+def formatted(value: float, style: str) -> str:
+    """As `format`, but decimals round as by hand: 0.5625 is 0.563, where Python gives 0.562."""
+    if style.endswith("f") and value % 1:
+        value *= 1 + 1e-14
+    return format(value, style)
 
 
 def true_minus(text: str) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import erfc
 
+from concord._display.typography import formatted
 from concord._kernels.arrays import Floats
 
 _ROUNDING = 1e-14
@@ -109,7 +110,7 @@ class _Result:
         return self.estimate
 
     def __format__(self, spec: str) -> str:
-        return format(self.estimate, spec) if spec else repr(self)
+        return formatted(self.estimate, spec) if spec else repr(self)
 
     def __repr__(self) -> str:
         return "\n  ".join(self._lines())

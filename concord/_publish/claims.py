@@ -16,7 +16,7 @@ import re
 import string
 from collections.abc import Mapping
 
-from concord._display.typography import half_up, true_minus, without_equal_ends
+from concord._display.typography import formatted, true_minus, without_equal_ends
 
 # The condition that every `Page` glues, and that every finding depends on.
 DEFAULT_DESIGN = "default_design"
@@ -193,5 +193,5 @@ def _format(literal: str, style: str) -> str:
     if isinstance(value, str):
         return format(value, style)
     if style.endswith("d"):
-        return true_minus(format(round(half_up(value)), style))
-    return true_minus(format(half_up(value) if style else value, style))
+        value = round(value)
+    return true_minus(formatted(value, style))

@@ -5,7 +5,7 @@ from textwrap import indent
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from concord._publish import installing, prose, runs, sources
+from concord._publish import prose, runs, sources
 from concord._publish.pages import Chapter
 
 _TO_RUN = """\
@@ -19,7 +19,7 @@ If you edit any other code, the text still describes the book's analysis, so che
 """
 
 
-def download(name: str, chapter: Chapter) -> NotebookNode:
+def download(name: str, chapter: Chapter, install: str) -> NotebookNode:
     """A copy that stands alone, so it has no links to the book's other pages."""
     notebook = chapter.notebook
     if runs.is_ordinary(notebook):
@@ -34,6 +34,6 @@ def download(name: str, chapter: Chapter) -> NotebookNode:
             cell.source = prose.unlink(cell.source)
             for output in cell.outputs:
                 output.data["text/markdown"] = prose.unlink(output.data["text/markdown"])
-    to_run = _TO_RUN.format(install=installing.instruction())
+    to_run = _TO_RUN.format(install=install)
     notebook.cells.insert(1, new_markdown_cell(indent(to_run, "> ", predicate=bool)))
-    return prose.numbered(notebook)
+    return notebook

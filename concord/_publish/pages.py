@@ -54,7 +54,9 @@ class Writer:
 
     def markdown(self, name: str, text: str) -> str:
         """A Markdown page, without what would have come from chapters that the book lacks."""
-        text = self._linked(name, text.replace(installing.MARKER, installing.instruction()))
+        if installing.MARKER in text:
+            text = text.replace(installing.MARKER, installing.instruction())
+        text = self._linked(name, text)
         if not re.search(r"\.(ipynb|json)::|figures/", text):
             return text
         for figure in set(_QUOTED_FIGURE.findall(text)) - set(self.figures):

@@ -8,8 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import nbformat
-
 from concord._publish import (
     book,
     output,
@@ -21,6 +19,7 @@ from concord._publish import (
     site,
     sources,
     staging,
+    stored,
     updating,
 )
 from concord._publish.output import Manifest
@@ -131,9 +130,9 @@ def _obtain(
     done = {}
     for name, plan in plans.items():
         if name not in must_run:
-            stored = runs.from_output(out, earlier, plan) or runs.from_cache(out, plan)
-            if stored:
-                done[name] = stored
+            found = runs.from_output(out, earlier, plan) or runs.from_cache(out, plan)
+            if found:
+                done[name] = found
 
     def keep(plan: Plan, run: Finished) -> None:
         quizzes.keep(run.folder, out)
@@ -147,16 +146,15 @@ def _obtain(
 def _gather(plan: Plan, run: Finished, finished: Path) -> Record:
     """Put a run's files in `finished`, with today's prose, and return its record."""
     runs.copy(run, finished)
-    stored = finished / "notebooks" / f"{plan.name}.ipynb"
-    running.write(running.as_executed(plan, nbformat.read(stored, as_version=4)), stored)
+    path = finished / "notebooks" / f"{plan.name}.ipynb"
+    stored.write(running.as_executed(plan, stored.read(path)), path)
     record = plan.record | {key: run.record[key] for key in ("warnings", "files")}
     return record | {"outputs": runs.outputs_digest(Finished(finished, record))}
 
 
 def _chapter(name: str, record: Record, finished: Path) -> Chapter:
     """A stored run, with nothing that is secret or belongs to this machine."""
-    stored = nbformat.read(finished / "notebooks" / f"{name}.ipynb", as_version=4)
-    notebook = prose.with_templates(stored)
+    notebook = prose.with_templates(stored.read(finished / "notebooks" / f"{name}.ipynb"))
     notebook.metadata.pop("papermill", None)
     values = parameters.shareable(record["parameters"])
     withheld = dict.fromkeys(["scheduler", *parameters.secret(notebook)])

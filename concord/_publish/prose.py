@@ -101,14 +101,6 @@ def without_records(executed: NotebookNode) -> NotebookNode:
     return notebook
 
 
-def numbered(notebook: NotebookNode) -> NotebookNode:
-    """The notebook with ids for its cells that are the same in every build."""
-    notebook.nbformat_minor = 5  # the first with ids
-    for number, cell in enumerate(notebook.cells):
-        cell.id = f"cell-{number}"
-    return notebook
-
-
 def glued(executed: NotebookNode, prefix: str = "") -> dict[str, str]:
     """The values that a notebook offers to the prose, as Python literals."""
     values = {}

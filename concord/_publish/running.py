@@ -6,11 +6,10 @@ from copy import deepcopy
 from functools import partial
 from pathlib import Path
 
-import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_notebook
 
-from concord._publish import parameters, prose, runs, sources
+from concord._publish import parameters, prose, runs, sources, stored
 from concord._publish.runs import Finished, Plan
 
 Keep = Callable[[Plan, Finished], None]
@@ -53,22 +52,22 @@ def _code_alone(plan: Plan) -> NotebookNode:
     for cell in notebook.cells:
         cell.metadata.setdefault("tags", [])
     parameters.assign(notebook, plan.values)
-    return prose.numbered(notebook)
+    return stored.numbered(notebook)
 
 
 def _finish(
     plan: Plan, folder: Path, keep: Keep, executed: NotebookNode, warnings: list[str]
 ) -> None:
-    stored = f"notebooks/{plan.name}.ipynb"
+    notebook = f"notebooks/{plan.name}.ipynb"
     outputs = [path for kind in runs.OUTPUTS for path in sorted(folder.glob(f"{kind}/*"))]
-    files = [stored, *(path.relative_to(folder).as_posix() for path in outputs)]
+    files = [notebook, *(path.relative_to(folder).as_posix() for path in outputs)]
     run = Finished(folder, plan.record | {"warnings": warnings, "files": files})
     # The prose waits for the pages, so that a slip in it does not cost the run.
     code = new_notebook(metadata=executed.metadata)
     code.cells = sources.code_cells(executed)
     for cell in code.cells:
         cell.source = ""  # the parameters name the folders of a reader's files
-    write(code, folder / stored)
+    stored.write(code, folder / notebook)
     run.record["outputs"] = runs.outputs_digest(run)
     keep(plan, run)
 
@@ -80,8 +79,3 @@ def as_executed(plan: Plan, run: NotebookNode) -> NotebookNode:
     source.metadata.papermill = {"parameters": plan.record["parameters"]}
     with prose.errors_in(f"the notebook {plan.name}"):
         return prose.with_outputs(source, run)
-
-
-def write(notebook: NotebookNode, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    nbformat.write(prose.numbered(notebook), path)

@@ -6,6 +6,7 @@ A finished run is a folder with the output folder's layout, and a record as in i
 
 import hashlib
 import json
+import os
 import platform
 import re
 import shutil
@@ -103,10 +104,11 @@ def _inputs(name: str, notebook: NotebookNode, values: Mapping[str, Any]) -> lis
     if is_ordinary(notebook):  # it runs in its own folder, and may import from there
         found = {path for path in home.glob("[!.]*") if path.suffix not in sources.SUFFIXES}
     for text in set(named):
-        with suppress(OSError, ValueError):  # most text is no path at all
-            path = (home / text).resolve()
-            if not path.exists() and "/" in text:  # as in f"data/site_{number}.csv"
-                path = path.parent
+        place = os.path.join(home, text)
+        if not os.path.exists(place):
+            place = os.path.dirname(place)  # as in f"data/site_{number}.csv"
+        if place != str(home) and os.path.exists(place):
+            path = Path(place).resolve()
             if path.is_file():
                 found.add(path)
             elif path.is_relative_to(sources.ROOT) and not home.is_relative_to(path):
@@ -123,7 +125,8 @@ def module() -> str:
 @cache
 def packages() -> dict[str, str]:
     """The version of Python, and of all that is installed."""
-    installed = {found.name: found.version for found in reversed(list(distributions()))}
+    listed = [found.metadata for found in distributions()]
+    installed = {package["Name"]: package["Version"] for package in reversed(listed)}
     return dict(sorted(installed.items(), key=str)) | {"python": platform.python_version()}
 
 

@@ -8,10 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote
 
-import nbformat
 from bs4 import BeautifulSoup
 
-from concord._publish import downloads, search, sources
+from concord._publish import downloads, installing, search, sources, stored
 from concord._publish.pages import Chapter
 
 # Of MathJax's 24 MB, what TeX in a page can load. Its menu is turned off in _config.yml.
@@ -24,8 +23,10 @@ def finish(compiled: Path, site: Path, chapters: Mapping[str, Chapter]) -> None:
     """Complete a copy of the compiled pages, in `site`."""
     shutil.copytree(compiled, site)
     _copy_mathjax(site / "_static" / "mathjax")
+    install = installing.instruction()
     for name, chapter in chapters.items():
-        nbformat.write(downloads.download(name, chapter), site / "_sources" / f"{name}.ipynb")
+        download = downloads.download(name, chapter, install)
+        (site / "_sources" / f"{name}.ipynb").write_bytes(stored.as_bytes(download))
     _write_download_scripts(site)
     search.write_index(site, _pages(site), memo=compiled.with_name("sections.json"))
     _share_phone_figures(site, chapters)

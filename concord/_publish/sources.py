@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 from fnmatch import fnmatch
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -43,10 +44,15 @@ def read_yaml(name: str) -> dict[str, Any]:
 
 def files() -> dict[str, Path]:
     """Every file of the two folders, and every page beside them, by its place in the build."""
-    found = {path.name: path for path in ROOT.glob("*.*") if path.suffix in SUFFIXES}
+    return dict(_files(ROOT))
+
+
+@cache
+def _files(root: Path) -> dict[str, Path]:
+    found = {path.name: path for path in root.glob("*.*") if path.suffix in SUFFIXES}
     for folder in FOLDERS:
-        for path in sorted((ROOT / folder).rglob("*.*")):
-            name = path.relative_to(ROOT / folder).as_posix()
+        for path in sorted((root / folder).rglob("*.*")):
+            name = path.relative_to(root / folder).as_posix()
             if path.is_file() and "/." not in f"/{name}":
                 found[name] = path
     return found

@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import nbformat
 import yaml
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
-from concord._publish import pages, prose, sources
+from concord._publish import pages, sources, stored
 
 # Where a page or the configuration names a file: a link, a directive, a role, HTML or a setting.
 _TARGET = re.compile(r"""(?:\]\(|\}[ `]|src="|<|: ["']?)([^\s()<>`"'#]+)""")
@@ -43,7 +42,7 @@ def stage(chapters: Mapping[str, pages.Chapter], finished: Path, *, whole: bool)
         if name not in listed:
             notebook.metadata.orphan = True
         texts += [cell.source for cell in sources.markdown_cells(notebook)]
-        files[f"{name}.ipynb"] = nbformat.writes(prose.numbered(notebook)).encode()
+        files[f"{name}.ipynb"] = stored.as_bytes(notebook)
 
     # Only what the book shows is copied, since a notebook may have patients' data beside it.
     shown = {Path(target).name for text in texts for target in _TARGET.findall(text)}

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from concord._display.typography import formatted
 from concord._estimators import inputs
 from concord._estimators.harrell import binary_c
 from concord._kernels.arrays import Flags, Floats
@@ -108,4 +109,4 @@ def _draw_roc(axes: Axes, roc: _Roc, step: dict[str, Any]) -> None:
     axes.plot(roc.false_positive_rate, roc.recall, color="black")
     axes.plot(1 - step["specificity"], step["recall"], "D", color=_CASE_COLOUR)
     axes.set(xlabel="False positive rate", ylabel="Recall", aspect=1)
-    axes.set_title(f"AUROC {roc.area:.3f}")
+    axes.set_title(f"AUROC {formatted(roc.area, '.3f')}")

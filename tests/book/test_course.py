@@ -46,6 +46,18 @@ def test_a_new_threshold_gets_its_own_numbers_and_explorer(rerun):
     assert "Threshold 0.375" in (run.folder / "figures/classifier_threshold.svg").read_text()
 
 
+def test_no_patient_is_counted_twice_or_left_out_in_silence(rerun):
+    with pytest.raises(ValueError, match="different ids"):
+        rerun("auroc", patients=[1, 1, 2])
+    assert "are left out: 14." in rerun("auroc", marker="chol").text
+
+
+def test_a_worked_example_rounds_as_by_hand(built_book):
+    page = (built_book / "html" / "estimators.html").read_text("utf-8")
+    assert "<td>1.563</td>" in page  # 25/16
+    assert "<td>1.562</td>" not in page
+
+
 def test_a_threshold_that_flags_nobody_has_no_ppv(rerun):
     run = rerun("classifier", threshold=0.9, predictors=["age"])
     assert np.isnan(run.results().set_index("threshold").loc[0.9, "ppv"])

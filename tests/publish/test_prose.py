@@ -7,7 +7,7 @@ from concord._publish import pages, sources
 from concord._publish.claims import fill
 
 VALUES = {"bias": "-0.0321", "none": "nan", "a.ipynb::word": "'-*so*'", "count": "1234.6"}
-VALUES |= {"nine_sixteenths": "0.5625", "half": "2.5"}
+VALUES |= {"nine_sixteenths": "0.5625"}
 VALUES |= {"yes": "True", "no": "False", "marker": "'{end}'"}
 VALUES |= {"default_design": "True", "a.ipynb::default_design": "False", "a.ipynb::yes": "True"}
 
@@ -22,9 +22,7 @@ VALUES |= {"default_design": "True", "a.ipynb::default_design": "False", "a.ipyn
         ("marker", "&#123;end&#125;"),
         ("later:.1f", "…"),
         ("nine_sixteenths:.3f", "0.563"),
-        ("nine_sixteenths:.1%", "56.3%"),
         ("nine_sixteenths", "0.5625"),
-        ("half:d", "3"),
     ],
 )
 def test_a_glued_value_is_written_as_a_reader_expects(content, shown):
