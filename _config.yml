@@ -1,10 +1,11 @@
-# `concord build` runs the notebooks with papermill, stages them beside book/, and compiles that.
+# `concord build` runs the changed notebooks with papermill, stages them beside book/, and compiles that.
 # `jupyter-book build .` does the same, through the first extension below.
 title: Concordance for survival models
 author: The concord developers
 copyright: "2026"
 
-# Where students install concord from. The GitHub workflow fills this in.
+# Where students install concord from, and where the buttons for the source and for Binder lead.
+# The GitHub workflow fills this in.
 repository:
   url: ""
 

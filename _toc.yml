@@ -47,5 +47,6 @@ parts:
       - file: teaching
         sections:
           - file: quiz
+          - file: editing
       - file: glossary
       - file: references

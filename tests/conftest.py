@@ -29,9 +29,8 @@ def built_book():
     OWN_BOOK.parent.mkdir(exist_ok=True)
     with FileLock(OWN_BOOK.with_suffix(".lock")):  # the first worker to ask builds it for them all
         if not is_current(OWN_BOOK):
-            shutil.rmtree(OWN_BOOK, ignore_errors=True)
-            build = [sys.executable, "-m", "concord", "build", "--out", OWN_BOOK]
-            subprocess.run(build, check=True)
+            build = [sys.executable, "-m", "concord", "build", "--strict", "--out", OWN_BOOK]
+            subprocess.run(build, check=True, cwd=sources.ROOT)
     return OWN_BOOK
 
 

@@ -38,10 +38,13 @@ def compile_site(files: Mapping[str, bytes], folder: Path) -> tuple[Path, list[s
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
 
+    html = folder / "_build" / "html"
+    for style in html.glob("_static/mystnb.*.css"):
+        style.unlink()  # it is copied last, so a first build links to it with no checksum
     warnings = _jupyter_book(folder)
     if all(_page_of(warning) in files for warning in warnings):
         (folder / _STATE).write_text(json.dumps({"setting": setting, "warnings": warnings}))
-    return folder / "_build" / "html", warnings
+    return html, warnings
 
 
 def _setting(files: Mapping[str, bytes], folder: Path) -> str:

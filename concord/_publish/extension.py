@@ -9,6 +9,8 @@ from sphinxcontrib.bibtex.plugin import register_plugin
 from sphinxcontrib.bibtex.style.referencing import BracketStyle
 from sphinxcontrib.bibtex.style.referencing.author_year import AuthorYearReferenceStyle
 
+_SLUGS = "myst_slugs"  # the anchors of a page that a Markdown link may name
+
 
 class _Round(AuthorYearReferenceStyle):
     """Author and year, as medical journals print them."""
@@ -18,11 +20,14 @@ class _Round(AuthorYearReferenceStyle):
         super().__init__(bracket_textual=brackets, bracket_parenthetical=brackets)
 
 
-def _anchor_terms(_: Sphinx, page: nodes.document) -> None:
-    """So that a hit of the search can open the glossary at its term."""
+def _anchor_terms(app: Sphinx, page: nodes.document) -> None:
+    """So that a link, or a hit of the search, can open the glossary at its term."""
     for term in page.findall(nodes.term):
         if not term["ids"] and "myst" in term.parent.parent["classes"]:
-            term["ids"].append(nodes.make_id(f"term-{term.astext()}"))
+            anchor = nodes.make_id(f"term-{term.astext()}")
+            term["ids"].append(anchor)
+            slugs = app.env.metadata[app.env.docname].setdefault(_SLUGS, {})
+            slugs[anchor] = (term.line, anchor, term.astext())
 
 
 def _name_source_folder(app: Sphinx, page: str, _: str, context: dict[str, Any], *__: Any) -> None:
@@ -33,12 +38,14 @@ def _name_source_folder(app: Sphinx, page: str, _: str, context: dict[str, Any],
 
 
 def _outline(env: BuildEnvironment) -> str:
-    """What one page can show of another: its title, and the anchors that it offers."""
+    """What one page can show of another: its title, its anchors, and the works that it cites."""
     headings = {name: (env.titles[name].pformat(), toc.pformat()) for name, toc in env.tocs.items()}
     anchors = {
         (domain.name, *target) for domain in env.domains.values() for target in domain.get_objects()
     }
-    return repr([sorted(headings.items()), sorted(anchors)])
+    anchors |= {(name, slug) for name in env.tocs for slug in env.metadata[name].get(_SLUGS, ())}
+    cited = {key.key for ref in env.domaindata["cite"]["citation_refs"] for key in ref.targets}
+    return repr([sorted(headings.items()), sorted(anchors, key=repr), sorted(cited)])
 
 
 def _keep_pages_in_step(app: Sphinx) -> None:

@@ -66,7 +66,10 @@ def publish(
         done = _obtain(plans, must_run, earlier, out, finished.parent)
         fingerprint = {"sources": sources.fingerprint()}
         records = {n: _gather(plans[n], done[n], finished) | fingerprint for n in plans} | kept
-        listed = [*given, *sources.notebook_names()] if command == "build" else records
+        listed = list(records)
+        if command == "build":
+            records = dict(sorted(records.items()))
+            listed = [*given, *sources.notebook_names()]
         chapters = {n: _chapter(n, records[n], finished) for n in records if n in listed}
         if afresh:
             shutil.rmtree(out / book.STAGE, ignore_errors=True)

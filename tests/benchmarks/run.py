@@ -28,6 +28,7 @@ import peers
 import reading
 from cross_validation import cross_validation
 from timing import once, timed
+from waits import waits
 
 import concord
 
@@ -149,7 +150,7 @@ def machine():
 
 
 if __name__ == "__main__":
-    every = scaling, report, wide_report, start, files, cross_validation, *peers.RACES
+    every = waits, scaling, report, wide_report, start, files, cross_validation, *peers.RACES
     parts = {part.__name__: part for part in every}
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"There is no part {unknown.pop()!r}. Choose from {', '.join(parts)}.")

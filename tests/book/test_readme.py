@@ -38,6 +38,22 @@ def test_the_bias_under_a_wrong_model(results):
     assert f"left it off by up to {hidden['bias'].abs().max():.2f}" in README
 
 
+def test_the_rows_of_table_3(results):
+    ours = results("censoring").query("n == 500")
+    tables_by_source = {
+        "Published": tables.published(3).query("n == 500"),
+        "Ours, one shared draw": ours.query("mechanism == 'shared'"),
+        "Ours, independent draws": ours.query("mechanism == 'independent'"),
+    }
+    rows = re.findall(r"\| (\d+)% \| ([^|]+) \| (\S+) \| (\S+) \| (\S+) \|", README)
+    assert len(rows) == 6
+    for percent, source, *shown in rows:
+        means = tables_by_source[source].set_index(["censoring", "estimator"])["mean"]
+        row = means[int(percent) / 100][["harrell", "uno", "gonen_heller"]]
+        assert shown == [f"{mean:.3f}" for mean in row]
+    assert f"the true C is {ours['truth'].iloc[0]:.3f}" in README
+
+
 def test_the_gap_to_the_published_tables(results):
     ours = results("censoring").query("mechanism == 'shared'").set_index(CELL)["mean"]
     gaps = [ours - tables.published(3).set_index(CELL)["mean"]]

@@ -87,10 +87,11 @@ def test_edits_of_prose_run_nothing_and_leave_nothing_stale(clone):
     untouched = clone / "_build" / ".concord" / "_build" / "html" / "mine.html"
     written = untouched.stat().st_mtime_ns
     replace(study, "A third is", "One third is")  # in a `Page.prose` cell
-    replace(clone / "notebooks" / "report.ipynb", "uno2011", "harrell1982")
     assert build(clone)[0] == ""
     assert untouched.stat().st_mtime_ns == written
     assert "One third is 333.33" in page(clone, "study")
+    replace(clone / "notebooks" / "report.ipynb", "uno2011", "harrell1982")
+    assert build(clone)[0] == ""
     assert "Harrell" in page(clone, "references")
     assert_equals_a_build_from_nothing(clone)
 
