@@ -19,6 +19,7 @@ from concord._kernels.arrays import Flags, Floats, Integers
 from concord._kernels.curves import sum_before
 
 _LARGEST_LOG = 300  # the product of two such weights is still a number
+_FEW_TERMS = 50  # of the series in `ExponentialWeights`
 
 
 class UnstableWeightsWarning(UserWarning):
@@ -35,7 +36,7 @@ class CensoringModel:
     converged: Flags  # for each sample; true if nobody dropped out, as there is nothing to fit
 
     def hazard_before(self, time: Floats) -> Floats:
-        """H just before a time for each subject."""
+        """H just before a time for each subject. Those times keep the order of their own."""
         line = self.fit.outcome.timeline
         steps = self.steps.take(line.subject)
         return line.unsorted(sum_before(line.bounds, line.time, steps, time.take(line.subject)))
@@ -59,23 +60,13 @@ class CoxWeights(CensoringWeights):
         return outcome.cached(_fit, self)
 
     def of_pairs(self, outcome: Outcome, tau: Tau) -> PairWeights:
-        """The two subjects of a pair differ in G.
-
-        A partner who outlives the event is weighed at the time of that event. One who had a
-        competing event before it is weighed at their own time.
-        """
-        model = self.model(outcome)
-        hazard = model.hazard_before(outcome.time)
-        in_order = outcome.timeline.subject
-        inverse_g = model.inverse_g(hazard).take(in_order)
-        survivor = ExponentialWeights.of(
-            outcome,
-            counted=outcome.cases(tau) > 0,
-            hazard=hazard.take(in_order),
-            ratio=model.ratio.take(in_order),
-        )
-        # Weights too large to work out become 0, and `caution_about_weights` then says why.
-        return PairWeights(inverse_g * survivor.usable, survivor, competing=inverse_g)
+        """Unless they are extreme, those for all follow-up serve every tau, with one count."""
+        over_all = outcome.cached(_pair_weights, self, np.inf)
+        series = over_all.survivor
+        assert isinstance(series, ExponentialWeights)
+        if series.usable.all() and series.terms.max() <= _FEW_TERMS:
+            return over_all
+        return _pair_weights(outcome, self, tau)
 
     def of_statuses(self, status: Status) -> Floats:
         outcome = status.outcome
@@ -127,6 +118,26 @@ def end_of_study(outcome: Outcome, tau: float) -> float:
     later = outcome.time[~outcome.ended & (outcome.time >= last_scored)]
     times, counts = np.unique(later, return_counts=True)
     return float(times.min(where=counts > 1, initial=np.inf))
+
+
+def _pair_weights(outcome: Outcome, weights: CoxWeights, tau: Tau) -> PairWeights:
+    """The two subjects of a pair differ in G.
+
+    A partner who outlives the event is weighed at the time of that event. One who had a competing
+    event before it is weighed at their own time.
+    """
+    model = weights.model(outcome)
+    hazard = model.hazard_before(outcome.time)
+    in_order = outcome.timeline.subject
+    inverse_g = model.inverse_g(hazard).take(in_order)
+    survivor = ExponentialWeights.of(
+        outcome,
+        counted=outcome.cases(tau) > 0,
+        hazard=hazard.take(in_order),
+        ratio=model.ratio.take(in_order),
+    )
+    # Weights too large to work out become 0, and `caution_about_weights` then says why.
+    return PairWeights(inverse_g * survivor.usable, survivor, competing=inverse_g)
 
 
 def _fit(outcome: Outcome, weights: CoxWeights) -> CensoringModel:

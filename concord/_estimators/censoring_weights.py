@@ -4,7 +4,7 @@ G(t) is a subject's chance of being still uncensored at t. Whoever is still foll
 1/G, and so stands in for those who are not. The three kinds differ in where G comes from:
 
     MarginalWeights   here             the Kaplan-Meier curve of censoring
-    GroupedWeights    risk_groups.py   such a curve in each group of risk
+    GroupedWeights    risk_groups.py   such a curve in each stratum and group of risk
     CoxWeights        censoring.py     a Cox model of drop-out
 
 An `Outcome` holds one as its `censoring`. `_validation/dropout.py` decides which.
@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -31,7 +31,10 @@ if TYPE_CHECKING:
 class CensoringWeights(ABC):
     """What the estimators ask of any kind of weights."""
 
-    name: ClassVar[str]  # in a table's `censoring_weights` column
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """In a table's `censoring_weights` column."""
 
     @abstractmethod
     def of_pairs(self, outcome: Outcome, tau: Tau) -> PairWeights:

@@ -47,7 +47,7 @@ class Timeline(NamedTuple):
     ended: Flags  # by an event of either kind
     weight: Floats
 
-    def unsorted(self, values: Floats) -> Floats:
+    def unsorted(self, values: np.ndarray) -> np.ndarray:
         """From this order back to the outcome's. Not for delayed entry, which doubles the rows."""
         by_subject = np.empty_like(values)
         by_subject[self.subject] = values

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.special import pdtrc
+from scipy.special import gammaincinv
 
 from concord._kernels.arrays import Flags, Floats, Integers
 from concord._kernels.curves import largest_from
@@ -13,20 +13,22 @@ if TYPE_CHECKING:
     from concord._estimators.outcome import Outcome
 
 _MOST_TERMS = 150
-_SERIES_ERROR = 1e-14  # relative
+_SERIES_ERROR = 1e-11  # relative
+# The largest x for which so many terms of exp(x) will do. The rest is the tail of a Poisson law.
+_REACH = gammaincinv(np.arange(_MOST_TERMS + 1) + 1, _SERIES_ERROR)
 _LARGEST_LOG = 600  # of a power that cannot overflow
 
 
 class ExponentialWeights(NamedTuple):
     """A weight of exp(hazard[i] * ratio[j]) for the pair of an event i and a partner j.
 
-    The kernel can only weigh a pair by a factor for i times a factor for j. But each term of the
-    series exp(h r) = 1 + h r + h² r²/2 + ... is such a product, and so is one more sweep.
+    A sweep can only weigh a pair by a factor for i times a factor for j. But each term of the
+    series exp(h r) = 1 + h r + h² r²/2 + ... is such a product.
     """
 
     hazard: Floats
     ratio: Floats
-    terms: int  # after the first
+    terms: Integers  # that each event needs, after the first
     largest: Floats  # among each event's pairs
     usable: Flags  # false throughout a sample whose weights are too large to work out
 
@@ -40,25 +42,23 @@ class ExponentialWeights(NamedTuple):
         hazard = hazard * counted
         ratio = ratio * (line.weight > 0)
         exponent = hazard * largest_from(line.bounds, line.time, ratio)
-        # The share of exp(x) that lies beyond the k-th term is the tail of a Poisson distribution.
-        tails = pdtrc(np.arange(_MOST_TERMS + 1), exponent.reshape(by_sample).max(1, keepdims=True))
-        terms = np.count_nonzero(tails >= _SERIES_ERROR, axis=1)[:, None]
+        terms = np.searchsorted(_REACH, exponent).reshape(by_sample)
 
         # With no hazard above 1, only the powers of the ratios could overflow.
         unit = hazard.reshape(by_sample).max(axis=1, keepdims=True)
         hazard = hazard.reshape(by_sample) / np.where(unit > 0, unit, 1)
         ratio = ratio.reshape(by_sample) * unit
-        usable = terms <= _MOST_TERMS
-        most = int(terms.max(where=usable, initial=0))
+        usable = terms.max(axis=1, keepdims=True) <= _MOST_TERMS
+        most = terms.max(where=usable, initial=0)
         usable &= most * np.log(ratio.max(axis=1, keepdims=True, initial=1)) <= _LARGEST_LOG
         usable = np.broadcast_to(usable, ratio.shape).ravel()
         largest = np.exp(exponent * usable)
-        return cls(hazard.ravel(), ratio.ravel() * usable, most, largest, usable)
+        return cls(hazard.ravel(), ratio.ravel() * usable, terms.ravel() * usable, largest, usable)
 
     def series(self) -> Iterator[tuple[Floats, Floats]]:
         """For each term after the first: the event's factor, and the partner's."""
         for_event = for_partner = np.ones(len(self.hazard))
-        for k in range(1, self.terms + 1):
+        for k in range(1, self.terms.max() + 1):
             for_event = for_event * self.hazard
             for_partner = for_partner * (self.ratio / k)
             yield for_event, for_partner

@@ -19,7 +19,6 @@ import numpy as np
 
 from concord._estimators.outcome import Outcome, Tau, Timeline
 from concord._estimators.pair_weights import (
-    ExponentialWeights,
     GroupWeights,
     PairWeights,
     PartnerWeights,
@@ -30,6 +29,7 @@ from concord._kernels.counting import (
     pair_with_earlier,
     pair_with_later,
     pair_with_later_by_group,
+    pair_with_later_by_series,
     rank_risks,
 )
 from concord._kernels.ordering import Sorted, sort
@@ -153,13 +153,10 @@ class Pairs:
     def _parts(self, weights: PairWeights) -> Iterator[tuple[Sums, Floats | float]]:
         """Each event's sums over some of its partners, and the factor that the event gives them."""
         survivor = weights.survivor
-        if isinstance(survivor, GroupWeights):
-            yield self._kept(self._in_groups, survivor), weights.event
+        if isinstance(survivor, PartnerWeights):
+            yield self._kept(self._with_unlike_partners, survivor), weights.event
         else:
             yield self._kept(self._by_event, 1.0), _main_factor(weights)
-        if isinstance(survivor, ExponentialWeights):
-            for for_event, for_partner in survivor.series():
-                yield self._by_event(for_partner), weights.event * for_event
         if self.outcome.competing is not None:
             yield self._kept(self._with_competing, weights.competing), weights.event
 
@@ -181,11 +178,14 @@ class Pairs:
     def _with_competing(self, partners: Floats | float) -> Sums:
         return self._by_event(partners, competing=True)
 
-    def _in_groups(self, partners: GroupWeights) -> Sums:
+    def _with_unlike_partners(self, partners: PartnerWeights) -> Sums:
         """One sweep gives what the terms of their series would, at one sweep each."""
         line = self.outcome.timeline
         rows = line.bounds, line.time, self._sweep.rank, line.ended, line.weight
-        return Sums(*pair_with_later_by_group(*rows, partners.group, partners.inverse_g))
+        if isinstance(partners, GroupWeights):
+            return Sums(*pair_with_later_by_group(*rows, partners.group, partners.inverse_g))
+        series = partners.hazard, partners.ratio, partners.terms
+        return Sums(*pair_with_later_by_series(*rows, *series))
 
     def _by_sample(self, by_row: Sums) -> Sums:
         by_sample = self.outcome.samples, -1

@@ -1,9 +1,9 @@
-"""Stratified Kaplan-Meier weights: a curve of censoring, G, within each group of risk.
+"""Stratified Kaplan-Meier weights: a curve of censoring, G, in each group of each stratum.
 
 They assume only that censoring is unrelated to risk within a group. So tied times, waves of
 recruitment and the end of the study need no special case, and what follows a time cannot change the
-weights before it. The groups ignore any strata. A subgroup, a fold or a resample keeps the whole
-cohort's curves, since its own share of a group may be too thin to reach the horizon.
+weights before it. A subgroup, a fold or a resample keeps the whole cohort's curves, since its own
+share of a group may be too thin to reach the horizon.
 """
 
 from dataclasses import dataclass, replace
@@ -21,27 +21,31 @@ from concord._estimators.status import Status
 from concord._kernels.arrays import Flags, Floats, Integers
 from concord._kernels.curves import censoring_curve
 
-_MOST_GROUPS = 20  # each costs Uno's C one more count of the pairs
+_MOST_GROUPS = 20  # of equal size; each costs Uno's C one more count of the pairs
+_FEW_GROUPS = 10  # a cohort with no more is too small for the bias within one to show
+_FEWEST_EVENTS = 10  # for each part of a group that is cut again
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
     """G in each group of a whole cohort, or of each sample in a stack."""
 
-    outcome: Outcome
-    groups: Integers  # from 0 in every sample
+    outcome: Outcome  # with the strata within which censoring is estimated
+    groups: Integers  # from 0 in every stratum of every sample
 
     @cached_property
     def timeline(self) -> Timeline:
-        """The rows in order of time, with a segment for each group of each sample."""
-        outcome = self.outcome
-        sample = np.arange(outcome.samples).repeat(len(outcome.time) // outcome.samples)
-        return replace(outcome, strata=sample * (self.groups.max() + 1) + self.groups).timeline
+        """The rows in order of time, with a segment for each group of each stratum."""
+        line = self.outcome.timeline
+        stratum = line.unsorted(np.arange(len(line.bounds) - 1).repeat(np.diff(line.bounds)))
+        return replace(
+            self.outcome, strata=stratum * (self.groups.max() + 1) + self.groups
+        ).timeline
 
     @cached_property
     def of_every_group(self) -> Floats:
-        """For each group, its 1/G just before the time of each row."""
-        line = replace(self.outcome, strata=None).timeline
+        """For each group, its 1/G just before the time of each row, in that row's stratum."""
+        line = self.outcome.timeline
         groups = self.groups.take(line.subject)
         curves = []
         for group in range(groups.max() + 1):
@@ -52,20 +56,34 @@ class Curves:
 
     def until_known(self, horizon: Tau) -> Floats:
         """Each row's 1/G just before its status at the horizon became known."""
+        outcome = self.outcome
+        known = outcome.ended | (outcome.time >= outcome.per_row(horizon))
         line = self.timeline
-        known = line.ended | (line.time >= self.outcome.per_row(horizon))
-        g = censoring_curve(line.bounds, line.time, known, line.weight, before=True)
-        return line.unsorted(inverse(g))
+        curve = line.bounds, line.time, known.take(line.subject), line.weight
+        inverse_g = line.unsorted(inverse(censoring_curve(*curve, before=True)))
+        is_last = line.unsorted(censoring_curve(*curve, before=False)) == 0
+        if not is_last.any():
+            return inverse_g
+
+        # A stratum's follow-up ends early. Its last subjects hand on their weight to all who are
+        # still followed, as in a Kaplan-Meier curve of the whole cohort.
+        line = replace(outcome, strata=None).timeline
+        weight = line.weight * (inverse_g * (known | is_last)).take(line.subject)
+        g = censoring_curve(line.bounds, line.time, known.take(line.subject), weight, before=True)
+        return inverse_g * line.unsorted(inverse(g))
 
 
 @dataclass(frozen=True, eq=False)
 class GroupedWeights(CensoringWeights):
     """The whole cohort's curves, and where the rows that are scored lie in that cohort."""
 
-    name = "risk_groups"
-
     curves: Curves
     rows: Integers
+
+    @property
+    def name(self) -> str:
+        """With one group in each stratum, each has just its own Kaplan-Meier curve."""
+        return "risk_groups" if self.curves.groups.any() else "kaplan_meier"
 
     def of_pairs(self, outcome: Outcome, tau: Tau) -> PairWeights:
         """Each subject of a pair has its own group's G."""
@@ -79,10 +97,9 @@ class GroupedWeights(CensoringWeights):
 
 
 def in_groups(outcome: Outcome, groups: Integers) -> Outcome:
-    """The outcome, weighted within these groups."""
-    return replace(
-        outcome, censoring=GroupedWeights(Curves(outcome, groups), np.arange(len(groups)))
-    )
+    """The outcome, weighted within these groups of each stratum."""
+    curves = Curves(outcome.with_small_strata_pooled(), groups)
+    return replace(outcome, censoring=GroupedWeights(curves, np.arange(len(groups))))
 
 
 def groups_of(outcome: Outcome) -> Integers:
@@ -102,6 +119,27 @@ def equal_groups(outcome: Outcome, score: Floats, until: float) -> Integers:
     count = np.clip(round(np.cbrt(dropouts)), 2, _MOST_GROUPS)
     shares = (rankdata(score) - 0.5) / len(score)
     return np.unique(np.floor(shares * count), return_inverse=True)[1]
+
+
+def finer_where_events_are(
+    outcome: Outcome, score: Floats, groups: Integers, until: float
+) -> Integers:
+    """A group with k times the mean number of events is cut into k parts with equal events.
+
+    A rare event is mostly in the top group, so the bias left within that group would decide all.
+    """
+    if groups.max() < _FEW_GROUPS:
+        return groups
+    is_case = outcome.event & (outcome.time <= until)
+    events = np.bincount(groups, is_case)
+    parts = events // max(events.mean(), _FEWEST_EVENTS)
+    finer = groups.astype(float)
+    for group in np.flatnonzero(parts > 1):
+        members = groups == group
+        shares = np.arange(1, parts[group]) / parts[group]
+        cuts = np.quantile(score[members & is_case], shares)
+        finer[members] += np.searchsorted(cuts, score[members]) / parts[group]
+    return np.unique(finer, return_inverse=True)[1]
 
 
 def joined_until_followed(outcome: Outcome, groups: Integers, until: float) -> Integers:

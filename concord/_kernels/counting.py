@@ -245,3 +245,85 @@ def pair_with_later_by_group(
                         total[i] += factor[k, i] * later[k]
             last = first
     return score, total
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def pair_with_later_by_series(
+    bounds: Integers,
+    time: Floats,
+    rank: Integers,
+    ended: Flags,
+    weight: Floats,
+    hazard: Floats,
+    ratio: Floats,
+    terms: Integers,
+) -> tuple[Floats, Floats]:
+    """As `pair_with_later_by_group`, where the pair weighs `exp(hazard[i] * ratio[j]) * weight[j]`.
+
+    Event i takes `terms[i]` terms of that series after the first. One sweep serves them all, since
+    each node of a binary indexed tree holds its partners' sum for every term.
+    """
+    score = np.zeros(len(time))
+    total = np.zeros(len(time))
+    needed = terms + 1  # by the events up to each row, which are those still to come in the sweep
+    powers = np.empty(needed.max())
+    reciprocals = 1 / np.arange(1, len(powers) + 1)
+    for segment in range(len(bounds) - 1):
+        start, last = bounds[segment], bounds[segment + 1]
+        ranks = 0
+        for i in range(start, last):
+            needed[i] = max(needed[i], needed[max(i - 1, start)])
+            ranks = max(ranks, rank[i] + 1)
+        tree = np.zeros((ranks + 1, needed[last - 1]))  # node 0 holds everyone
+        while last > start:
+            first = last - 1
+            while first > start and time[first - 1] == time[first]:
+                first -= 1
+            used = powers[: needed[last - 1]]
+            for turn_of_ended in (False, True):
+                for j in range(first, last):
+                    if ended[j] == turn_of_ended and weight[j] > 0:
+                        _insert_series(tree, used, reciprocals, rank[j], weight[j], ratio[j])
+                for i in range(first, last):
+                    if not turn_of_ended and ended[i] and weight[i] > 0:
+                        score[i], total[i] = _sum_series(tree, used, rank[i], hazard[i])
+            last = first
+    return score, total
+
+
+@kernel(inline="always")
+def _insert_series(
+    tree: Floats, powers: Floats, reciprocals: Floats, rank: int, weight: float, ratio: float
+) -> None:
+    width = uint64(len(powers))
+    for k in range(width):
+        powers[k] = weight
+        tree[0, k] += weight
+        weight *= ratio * reciprocals[k]
+    node = rank + 1
+    while node < len(tree):
+        for k in range(width):
+            tree[uint64(node), k] += powers[k]
+        node += node & -node
+
+
+@kernel(inline="always")
+def _sum_series(tree: Floats, powers: Floats, rank: int, hazard: float) -> tuple[float, float]:
+    """The weight of the partners below this rank with half of those at it, and of them all."""
+    width = uint64(len(powers))
+    power = 1.0
+    score = total = 0.0
+    for k in range(width):
+        powers[k] = power
+        total += tree[0, k] * power
+        power *= hazard
+    low, high = rank, rank + 1  # the paths of the sums below the rank and up to it soon meet
+    while max(low, high) > 0:
+        node = max(low, high)
+        in_node = 0.0
+        for k in range(width):
+            in_node += tree[uint64(node), k] * powers[k]
+        score += in_node if low == high else in_node / 2
+        low = low & (low - 1) if low == node else low
+        high = high & (high - 1) if high == node else high
+    return score, total

@@ -76,24 +76,16 @@ def influence_through_g(time: Floats, known: Flags, weight: Floats, direct: Floa
 
 @kernel()
 def sum_before(bounds: Integers, time: Floats, steps: Floats, at: Floats) -> Floats:
-    """For each row i, the sum of its segment's `steps` at times before `at[i]`."""
-    running = np.empty(len(time))
+    """For each row i, the sum of its segment's `steps` at times before `at[i]`, also in order."""
     sums = np.empty(len(time))
     for segment in range(len(bounds) - 1):
-        start, stop = bounds[segment], bounds[segment + 1]
+        passed, stop = bounds[segment], bounds[segment + 1]
         total = 0.0
-        for i in range(start, stop):
-            total += steps[i]
-            running[i] = total
-        for i in range(start, stop):
-            low, high = start, stop  # bisect for the first row at or after that time
-            while low < high:
-                middle = (low + high) // 2
-                if time[middle] < at[i]:
-                    low = middle + 1
-                else:
-                    high = middle
-            sums[i] = running[low - 1] if low > start else 0.0
+        for i in range(passed, stop):
+            while passed < stop and time[passed] < at[i]:
+                total += steps[passed]
+                passed += 1
+            sums[i] = total
     return sums
 
 

@@ -32,6 +32,7 @@ from concord._validation.folds import FoldAssessment, assess_folds, within_folds
 from concord._validation.optimism import cluster_df, subgroup_c
 
 COMPARED_AT_HORIZON = "auc", "brier", "scaled_brier"
+CALIBRATION = "observed_expected", "calibration_slope"  # given both ways after a switch of weights
 OVER_TIME = "auc", "brier", "null_brier"
 _KINDS = {"cohort": object, "group": object, "measure": object, "step": int}  # the rest are floats
 _TIMES_DRAWN = 8
@@ -168,15 +169,19 @@ def _concordance(scored: _Scored, tau: float | None) -> Iterator[pd.DataFrame]:
 
 
 def _with_usual_weights(scored: _Scored) -> pd.DataFrame:
-    """Uno's C as it would have been without the switch of weights."""
+    """Uno's C and calibration, as they would have been without the switch of weights."""
+    study = scored.study
     outcome = scored.outcome.with_usual_weights()
-    tau = scored.study.tau
     folds = scored.sample.cohort.folds
+    predictions = scored.predictions
+    usual: Assessment | FoldAssessment
     if folds is None:
-        table = assess(outcome, scored.predictions, tau, estimators=["uno"]).table
+        usual = assess(outcome, predictions, study.tau, study.horizon, ["uno"], CALIBRATION)
     else:
-        table = assess_folds(outcome, scored.predictions, folds, tau).table
-    return table[table["estimator"] == "uno"].assign(measure=with_usual_weights("uno"), tau=tau)
+        usual = assess_folds(outcome, predictions, folds, study.tau, study.horizon, CALIBRATION)
+    of_c = usual.table[usual.table["estimator"] == "uno"].assign(measure="uno", tau=study.tau)
+    rows = _stacked([of_c, usual.at_horizon.assign(tau=study.horizon)])
+    return rows.assign(measure=rows["measure"].map(with_usual_weights))
 
 
 def _differences(

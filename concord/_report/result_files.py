@@ -5,7 +5,7 @@ import pandas as pd
 
 from concord._estimators.censoring_weights import with_usual_weights
 from concord._estimators.registry import ESTIMATORS
-from concord._report.analysis import COMPARED_AT_HORIZON, OVER_TIME
+from concord._report.analysis import CALIBRATION, COMPARED_AT_HORIZON, OVER_TIME
 from concord._report.results import SPREAD, Results
 from concord._report.verdict import Verdict
 
@@ -32,14 +32,25 @@ def result_tables(results: Results, verdict: Verdict) -> dict[str, pd.DataFrame]
     if is_advised.any():
         for name, table in _about_c(results, of_c[is_advised]).items():
             tables["advised" if name == "estimates" else f"advised_{name}"] = table
-    is_usual = long["measure"] == with_usual_weights("uno")
-    corrected = _CORRECTED if study.models else []
-    tables["usual_weights"] = long[is_usual][
-        ["cohort", "step", "added", "tau", *SPREAD, *corrected]
-    ]
+    is_usual = long["measure"].isin([*map(with_usual_weights, ["uno", *CALIBRATION])])
+    tables["usual_weights"] = _usual_weights(results, long[is_usual])
     tables |= _about_risks(results, long[~is_usual].rename(columns={"tau": "horizon"}))
     tables |= results.details
     return {name: _tidy(table) for name, table in tables.items() if len(table)}
+
+
+def _usual_weights(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    """A row for each step: Uno's C, and then the calibration of any risks at the horizon."""
+    keys = ["cohort", "step"]
+    corrected = _CORRECTED if results.study.models else []
+    of_c = rows[rows["measure"] == with_usual_weights("uno")]
+    table = of_c[[*keys, "added", "tau", *SPREAD, *corrected]]
+    for name in CALIBRATION:
+        columns = {"estimate": name, "lower": f"{name}_lower", "upper": f"{name}_upper"}
+        measure = rows.loc[rows["measure"] == with_usual_weights(name), [*keys, *columns]]
+        if len(measure):
+            table = table.merge(measure.rename(columns=columns), "left", keys)
+    return table
 
 
 def _answer(results: Results, verdict: Verdict) -> pd.DataFrame:

@@ -57,7 +57,7 @@ class Results:
 
     @property
     def modelled_dropout(self) -> list[Sample]:
-        """The cohorts whose censoring weights depend on risk, or on chosen terms."""
+        """The cohorts whose censoring weights depend on risk, the stratum or chosen terms."""
         return [s for s in self.study.samples if not self.dropout[s.name].outcome.has_usual_weights]
 
     @property
@@ -65,7 +65,7 @@ class Results:
         """The band needs independent subjects, whose drop-out is unrelated to their risk."""
         if self.study.options.cluster is not None or self.modelled_dropout:
             return False
-        return not any(dropout.is_uncorrected for dropout in self.dropout.values())
+        return not any(each.is_uncorrected or each.strata_differ for each in self.dropout.values())
 
     @property
     def quotes_gonen_heller(self) -> bool:

@@ -33,11 +33,10 @@ from concord._report.overlap import shared_rows
 from concord._report.stops import stop_if_misread
 from concord._validation.dropout import (
     ScoredCohort,
-    Scores,
     Weighting,
     censoring_design,
     censoring_terms,
-    scores_of,
+    ranks_within_folds,
 )
 from concord._validation.horizons import NotFollowedError, Times, times_and_weights
 
@@ -218,15 +217,18 @@ def _with_times_and_weights(study: Study) -> Study:
 
 
 def _scored(study: Study, sample: Sample) -> ScoredCohort:
-    def scores(tau: float | None, until: float) -> Scores:
-        predictions = replace(study, tau=tau).predictions(sample, horizon=None)
-        return scores_of(sample.outcome, predictions, until, sample.cohort.folds)
+    def scores(tau: float | None) -> list[Floats]:
+        rankings = [each.ranking for each in replace(study, tau=tau).predictions(sample, None)]
+        folds = sample.cohort.folds  # each has its own model, and so its own scale
+        return rankings if folds is None else ranks_within_folds(rankings, folds)
 
     if sample.is_fitted:
         cohort = ScoredCohort.of_fits([model.fits for model in study.models], sample.censoring_by)
     else:
         cohort = ScoredCohort(sample.outcome, scores, sample.censoring_by)
-    return replace(cohort, explaining=partial(_explaining, study, sample))
+    factors = factors_of(study.terms)
+    predictors = {factor.column: sample.cohort.values[factor.label] for factor in factors}
+    return replace(cohort, predictors=predictors, explaining=partial(_explaining, study, sample))
 
 
 @contextmanager

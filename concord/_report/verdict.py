@@ -1,10 +1,12 @@
 """What the evidence shows, as data. `templates/answer.jinja` puts it into words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from concord._estimators.calibration import CLOSE_TO_ONE
+from concord._estimators.censoring_weights import with_usual_weights
 from concord._estimators.results import logit_interval
 from concord._models.step_tests import Evidence
 from concord._report.digits import ROUNDING_ERROR
@@ -261,11 +263,20 @@ def _is_better(results: Results, sample: Sample, step: int, *, than: int) -> boo
     return direction(results.change(sample, *pair, results.discrimination)) == gain
 
 
-def _faults(results: Results, sample: Sample, step: int) -> list[Fault]:
-    ratio = results.value(sample, step, "observed_expected")
+def rests_on_groups(results: Results, fault: Fault) -> bool:
+    """Whether the weights within groups of risk find this fault, and the usual ones do not."""
+    if not results.dropout[fault.sample.name].is_switched:
+        return False
+    return fault not in _faults(results, fault.sample, fault.step, with_usual_weights)
+
+
+def _faults(
+    results: Results, sample: Sample, step: int, named: Callable[[str], str] = str
+) -> list[Fault]:
+    ratio = results.value(sample, step, named("observed_expected"))
     if ratio is None or sample.outcome.cluster_caution:  # few clusters make intervals too narrow
         return []
-    slope = results.value(sample, step, "calibration_slope")
+    slope = results.value(sample, step, named("calibration_slope"))
     low, high = CLOSE_TO_ONE
     flat, steep = _USUAL_SLOPES
     faults = []

@@ -19,7 +19,7 @@ from concord._estimators.registry import ESTIMATORS
 from concord._models.terms import factors_of
 from concord._report import cautions, digits, disclosure
 from concord._report.results import FEWEST_FOR_AN_INTERVAL, Results
-from concord._report.verdict import Verdict, direction, is_nil, is_reversed
+from concord._report.verdict import Verdict, direction, is_nil, is_reversed, rests_on_groups
 from concord._validation.bootstrap import draws_whole_strata
 
 
@@ -65,6 +65,7 @@ _TEMPLATES.globals |= {
     "fewest": FEWEST_FOR_AN_INTERVAL,
     "fewest_to_name": FEWEST_TO_NAME,
     "disclosure": disclosure,
+    "rests_on_groups": rests_on_groups,
     "style_for": digits.style_for,
     "version": __version__,
 }

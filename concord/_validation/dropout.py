@@ -7,17 +7,18 @@ by way of `times_and_weights` in `horizons.py`:
 2. If they do, take Kaplan-Meier weights within groups of risk, in place of the usual ones.
 3. If a sizeable part of the cohort is not followed for that long, only an earlier time will do.
 
-It looks across any strata, because the measures at a horizon do.
+The test and the groups are within strata. Strata that differ in follow-up keep their own curves
+even if the test passes, where the usual weights at a horizon would pool them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import chdtrc, ndtri
 from scipy.stats import rankdata
 
 from concord._estimators import censoring, cox_fit, cox_tests, risk_groups
@@ -25,10 +26,9 @@ from concord._estimators.harrell import HARRELL
 from concord._estimators.kaplan_meier import SMALLEST_STABLE_G
 from concord._estimators.outcome import Outcome, Tau
 from concord._estimators.scoring import Prediction, Scoring
-from concord._estimators.uno import UNO
-from concord._kernels.arrays import Floats
+from concord._kernels.arrays import Flags, Floats, Integers
 from concord._models import design
-from concord._models.checks import LEVEL, Check
+from concord._models.checks import LEVEL, Check, bonferroni
 from concord._models.cohort import Cohort
 from concord._models.cohort_model import Fits
 from concord._models.collinearity import independent_columns
@@ -45,6 +45,7 @@ class Weighting:
     outcome: Outcome  # the one to score with
     check: Check
     until: float  # the last time that is scored
+    strata_differ: bool = False  # in their follow-up
     high_risk_leave_sooner: bool = False
     # If a sizeable part of the cohort is not followed to `until`: when its follow-up ends.
     followed_until: float = np.inf
@@ -58,22 +59,23 @@ class Weighting:
 
     @property
     def is_switched(self) -> bool:
-        """Whether the check replaced the usual weights, so that results are given both ways."""
+        """Whether the weights are within groups of risk, so that results are given both ways."""
         return self.groups > 1
 
     @property
     def is_uncorrected(self) -> bool:
-        """Whether the check failed, but the usual weights stay: by choice, or for want of data."""
-        return self.check.status == "failed" and self.outcome.has_usual_weights
+        """Whether the check failed, but there are no groups: by choice, or for want of data."""
+        return self.check.status == "failed" and self.weights == "kaplan_meier"
+
+    @property
+    def pools_unlike_strata(self) -> bool:
+        """As the usual weights do at a horizon, if the user asks for them."""
+        return self.strata_differ and self.outcome.has_usual_weights
 
     @property
     def groups(self) -> int:
+        """The most in any stratum."""
         return int(risk_groups.groups_of(self.outcome).max()) + 1
-
-
-class Scores(NamedTuple):
-    tested: Sequence[Floats]  # the check is of these together
-    others: Sequence[Floats] = ()  # the groups use these too, since their C must be unbiased too
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,48 +87,57 @@ class ScoredCohort:
     """
 
     outcome: Outcome
-    scores: Callable[[float | None, float], Scores]  # given tau, on which a ranking may depend
+    scores: Callable[[float | None], Sequence[Floats]]  # given tau, on which a ranking may depend
     censoring_by: Floats | None = None
+    earlier_steps: Sequence[Floats] = ()  # not tested, but the groups must serve their C too
     latest_risk: float = np.inf  # a fitted model has no risks past its shortest stratum's follow-up
+    predictors: Mapping[Hashable, pd.Series] = field(default_factory=dict)  # that a stop may name
     explaining: Callable[[], AbstractContextManager[None]] = nullcontext  # adds to any error
 
     @classmethod
     def of_fits(cls, steps: Sequence[Fits], censoring_by: Floats | None = None) -> "ScoredCohort":
         """For nested models on their own data. The last has all the predictors, and is tested."""
         outcome = steps[-1][0].outcome
-
-        def scores(tau: float | None, until: float) -> Scores:
-            fits = steps[-1], [of_step[0] for of_step in steps[:-1]]
-            return Scores(
-                *([_across_strata(f.outcome, f.linear_predictor, until) for f in of] for of in fits)
-            )
-
-        line = outcome.timeline
-        return cls(outcome, scores, censoring_by, float(line.time[line.bounds[1:] - 1].min()))
+        scores = [fit.linear_predictor for fit in steps[-1]]
+        earlier = [fits[0].linear_predictor for fits in steps[:-1]]
+        ends = outcome.timeline.time[outcome.bounds[1:] - 1]
+        return cls(outcome, lambda tau: scores, censoring_by, earlier, float(ends.min()))
 
     @classmethod
     def of_scores(
         cls, outcome: Outcome, predictions: Sequence[Prediction], censoring_by: Floats | None = None
     ) -> "ScoredCohort":
         """For existing scores or predicted risks."""
-        return cls(outcome, lambda tau, until: scores_of(outcome, predictions, until), censoring_by)
+        return cls(outcome, lambda tau: [each.ranking for each in predictions], censoring_by)
 
     def weighting(self, until: float, tau: float | None = None) -> Weighting:
         """The first two steps of the procedure."""
         outcome = self.outcome
-        leaving = _leaving(outcome, until)
-        tested, others = self.scores(tau, until)
+        leaving = censoring.of_dropout(outcome, until)
+        tested = self.scores(tau)
         scores = _standardised(tested)
-        weighting = Weighting(outcome, _check(leaving, scores), until)
+        weighting = Weighting(outcome, _check(leaving, scores), until, _strata_differ(leaving))
         if self.keeps_usual_weights:
             return weighting
         if weighting.check.status == "failed":
-            if others:
-                scores = _standardised([*tested, *others])
+            if self.earlier_steps:
+                scores = _standardised([*tested, *self.earlier_steps])
             weighting = _within_groups(weighting, leaving, scores)
+        elif weighting.strata_differ:
+            one_group = np.zeros(len(outcome.time), int)
+            weighting = _with_reach(weighting, one_group)
+            weighting = replace(weighting, outcome=risk_groups.in_groups(outcome, one_group))
         if self.censoring_by is None:
             return weighting
         return replace(weighting, outcome=_with_cox_weights(outcome, self.censoring_by, until))
+
+    def take(self, rows: Flags) -> "ScoredCohort":
+        """Some of the subjects with the scores that they have, and no model of drop-out."""
+        return ScoredCohort(
+            self.outcome.take(rows),
+            lambda tau: [score[rows] for score in self.scores(tau)],
+            earlier_steps=[score[rows] for score in self.earlier_steps],
+        )
 
     @property
     def keeps_usual_weights(self) -> bool:
@@ -138,19 +149,6 @@ class ScoredCohort:
         if self.censoring_by is None or self.keeps_usual_weights:
             return self
         return replace(self, censoring_by=None)
-
-
-def scores_of(
-    outcome: Outcome, predictions: Sequence[Prediction], until: float, folds: Any = None
-) -> Scores:
-    """Out-of-fold scores count by their ranks within the `folds`, since each has its own scale."""
-    scores = [
-        _across_strata(outcome, prediction.ranking, until)
-        if prediction.is_log_hazard
-        else prediction.ranking
-        for prediction in predictions
-    ]
-    return Scores(scores if folds is None else ranks_within_folds(scores, folds))
 
 
 def ranks_within_folds(scores: Sequence[Floats], folds: Any) -> list[Floats]:
@@ -181,30 +179,36 @@ def censoring_design(terms: Sequence[Term] | None, cohort: Cohort) -> Floats | N
 def dropout_p_values(outcome: Outcome, score: Floats, until: Tau) -> Floats:
     """The check of one score, in each sample of a stack."""
     scores = _normal_scores(score, outcome.samples)[:, None]
-    return cox_tests.any_effect(_leaving(outcome, until), scores).test.p_value
+    return cox_tests.any_effect(censoring.of_dropout(outcome, until), scores).test.p_value
 
 
-def _leaving(outcome: Outcome, until: Tau) -> Outcome:
-    return censoring.of_dropout(replace(outcome, strata=None), until)
+def _by_stratum(leaving: Outcome) -> Iterator[tuple[Integers, Outcome]]:
+    """Each stratum's rows, and their outcome."""
+    if leaving.strata is None:
+        yield np.arange(len(leaving.time)), leaving
+        return
+    whole = replace(leaving, strata=None)
+    for rows in np.split(leaving.strata.argsort(kind="stable"), leaving.bounds[1:-1]):
+        if not len(rows):
+            continue
+        stratum = whole.take(rows)
+        if whole.cluster is not None:  # the other clusters count too, each with a score of zero
+            codes = whole.cluster[rows]
+            stratum = replace(stratum, cluster=codes + whole.cluster.max() - codes.max())
+        yield rows, stratum
 
 
-def _across_strata(outcome: Outcome, log_hazard: Floats, until: float) -> Floats:
-    """A stratified model's linear predictor leaves out the part of the risk that the strata hold.
-
-    So add each stratum's log of observed over expected events, given one baseline hazard for all.
-    """
-    strata = outcome.with_small_strata_pooled().strata
-    if strata is None:
-        return log_hazard
-    weight = np.ones(len(strata)) if outcome.weights is None else outcome.weights
-    events = weight * (outcome.event & (outcome.time <= until))
-    ratio = weight * np.exp(log_hazard - log_hazard.max())
-    moment = np.unique(outcome.time, return_inverse=True)[1]
-    at_risk = np.bincount(moment, ratio)[::-1].cumsum()[::-1]
-    breslow = np.cumsum(np.bincount(moment, events) / at_risk.clip(1e-200))
-    observed = np.bincount(strata, events) + 0.5  # so that a stratum with no events has a log
-    expected = np.bincount(strata, ratio * breslow[moment]) + 0.5
-    return log_hazard + np.log(observed / expected)[strata]
+def _strata_differ(leaving: Outcome) -> bool:
+    """The log-rank test of drop-out, in its form Σ (O - E)² / E, which takes any number of them."""
+    if leaving.strata is None or leaving.entry is not None:
+        return False
+    moment = np.unique(leaving.time, return_inverse=True)[1]
+    at_risk = np.bincount(moment)[::-1].cumsum()[::-1]
+    hazard = np.cumsum(np.bincount(moment, leaving.event) / at_risk)
+    observed = np.bincount(leaving.strata, leaving.event)
+    expected = np.bincount(leaving.strata, hazard[moment])
+    terms = (observed - expected)[expected > 0] ** 2 / expected[expected > 0]
+    return len(terms) > 1 and bool(chdtrc(len(terms) - 1, terms.sum()) < LEVEL)
 
 
 def _check(leaving: Outcome, scores: Floats) -> Check:
@@ -212,7 +216,13 @@ def _check(leaving: Outcome, scores: Floats) -> Check:
         return Check("censoring", "passed")
     if not scores.size or leaving.entry is not None:
         return Check("censoring", "untested")
-    p_value = float(cox_tests.any_effect(leaving, scores).test.p_value[0])
+    tests = [cox_tests.any_effect(leaving, scores).test]
+    if len(leaving.bounds) > 2:  # the scores may matter in only one stratum, or in opposite ways
+        each = [cox_tests.any_effect(one, scores[rows]).test for rows, one in _by_stratum(leaving)]
+        statistics = np.array([test.statistic for test in each])
+        df = np.isfinite(statistics).sum() * scores.shape[1]
+        tests.append(cox_tests.Test(np.nansum(statistics, axis=0), df))
+    p_value = float(bonferroni(test.p_value for test in tests)[0])
     if np.isnan(p_value):
         return Check("censoring", "untested")
     hazard_ratio = np.nan
@@ -226,30 +236,39 @@ def _within_groups(usual: Weighting, leaving: Outcome, scores: Floats) -> Weight
     """One grouping serves all the scores: that by the sum of them that best predicts drop-out."""
     outcome = usual.outcome
     until = usual.until
-    direction = cox_tests.any_effect(leaving, scores).direction[0]
-    leaves_sooner = np.sum(scores * direction, axis=1)
-    groups = risk_groups.equal_groups(outcome, -leaves_sooner, until)
-    curves = risk_groups.Curves(outcome, groups)
+    leaves_sooner = np.zeros(len(scores))
+    groups, joined = np.zeros((2, len(scores)), int)
+    for rows, stratum in _by_stratum(leaving):
+        direction = cox_tests.any_effect(stratum, scores[rows]).direction[0]
+        leaves_sooner[rows] = np.sum(scores[rows] * direction, axis=1)
+        members = outcome.take(rows)
+        stays_longer = -leaves_sooner[rows]
+        groups[rows] = risk_groups.equal_groups(members, stays_longer, until)
+        finer = risk_groups.finer_where_events_are(members, stays_longer, groups[rows], until)
+        joined[rows] = risk_groups.joined_until_followed(members, finer, until)
+
+    # A score may run either way, so the events say which end of it has the high risk.
+    scoring = Scoring(outcome.with_small_strata_pooled(), Prediction(leaves_sooner))
+    c = scoring.estimates(HARRELL, until, with_se=False).estimate[0]
+    weighting = replace(_with_reach(usual, groups), high_risk_leave_sooner=bool(c > 0.5))
+    if not joined.any() and not usual.strata_differ:  # one group's curve is the usual one
+        return weighting
+    return replace(weighting, outcome=risk_groups.in_groups(outcome, joined))
+
+
+def _with_reach(weighting: Weighting, groups: Integers) -> Weighting:
+    """With the times at which a sizeable part of the cohort is in groups that thin out, or end."""
+    until = weighting.until
 
     def first_sizeable(times: Floats, shares: Floats) -> float:
         return float(times.min(where=(shares > SIZEABLE) & (times < until), initial=np.inf))
 
+    curves = risk_groups.Curves(weighting.outcome.with_small_strata_pooled(), groups)
     thin = risk_groups.beyond_reach(curves, SMALLEST_STABLE_G - 1e-12, until)
     gone = risk_groups.beyond_reach(curves, 0, until)
     followed_until = first_sizeable(gone.times, np.maximum(gone.subjects, gone.events))
-
-    # A score may run either way, so the events say which end of it has the high risk.
-    c = Scoring(outcome, Prediction(leaves_sooner)).estimates(HARRELL, until, with_se=False)
-    weighting = replace(
-        usual,
-        high_risk_leave_sooner=bool(c.estimate[0] > 0.5),
-        followed_until=followed_until,
-        stable_until=min(first_sizeable(thin.times, thin.subjects), followed_until),
-    )
-    joined = risk_groups.joined_until_followed(outcome, groups, until)
-    if not joined.any():  # one group's curve is the usual one
-        return weighting
-    return replace(weighting, outcome=risk_groups.in_groups(outcome, joined))
+    stable_until = min(first_sizeable(thin.times, thin.subjects), followed_until)
+    return replace(weighting, followed_until=followed_until, stable_until=stable_until)
 
 
 def _with_cox_weights(outcome: Outcome, predictors: Floats, until: float) -> Outcome:
@@ -258,9 +277,7 @@ def _with_cox_weights(outcome: Outcome, predictors: Floats, until: float) -> Out
     weights = censoring.CoxWeights(predictors, until)
     outcome = replace(outcome, censoring=weights)
     censoring.require_model(outcome, weights)
-    # The weights do not depend on the ranking, so any ranking shows whether they exist.
-    scoring = Scoring(outcome, Prediction(outcome.time))
-    if np.isnan(scoring.estimates(UNO, until, with_se=False).estimate[0]):
+    if not np.any(weights.of_pairs(outcome, until).event):
         raise ValueError(
             "The model of drop-out gives some subjects almost no chance of being followed. "
             "Use an earlier horizon, or transform its predictors."

@@ -149,7 +149,8 @@ def evaluate(
         if (0, name) in assessment.measures:
             table[name] = assessment.measures[0, name].estimate
     table["censoring_weights"] = weighting.weights
-    notes = [weights_note(weighting)] if weighting.check.status == "failed" else []
+    is_notable = weighting.check.status == "failed" or (risks_at and weighting.strata_differ)
+    notes = [weights_note(weighting)] if is_notable else []
     if adapter.rows_are_intervals and fitted_with.cluster in data:
         table["n"] = data[fitted_with.cluster][cohort.kept][predicted.rows].nunique()
     elif adapter.rows_are_intervals and outcome.subjects == len(outcome.time):

@@ -5,10 +5,13 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from concord._columns.cells import listed, shown
 from concord._estimators.kaplan_meier import round_down
 from concord._estimators.outcome import Outcome
 from concord._estimators.status import can_judge_at
+from concord._kernels.arrays import Flags
 from concord._validation.dropout import SIZEABLE, ScoredCohort, Weighting
 
 # One cohort's weighting, given the last time that would be scored.
@@ -16,7 +19,7 @@ WeightingUntil = Callable[[float], Weighting]
 
 
 class NotFollowedError(ValueError):
-    """A sizeable group of risk is not followed to the time that is to be scored."""
+    """A sizeable stratum or group of risk is not followed to the time that is to be scored."""
 
 
 class Times(NamedTuple):
@@ -65,8 +68,11 @@ def times_and_weights(cohorts: Sequence[ScoredCohort], given: Times) -> Decision
     weightings = []
     for cohort in cohorts:
         with cohort.explaining():
+            weighting_until = partial(weighting, cohort, times.tau)
             until = times.last_scored(cohort.outcome)
-            weightings.append(_require_follow_up(partial(weighting, cohort, times.tau), until))
+            if weighting_until(until).followed_until < until:
+                raise NotFollowedError(_why_not_followed(cohort, times, weighting_until))
+            weightings.append(weighting_until(until))
     return Decision(times, weightings, is_shortened=times != by_default)
 
 
@@ -89,23 +95,54 @@ def _within_reach(times: Times, outcome: Outcome, weighting_until: WeightingUnti
     return Times(min(times.tau or latest, latest), times.horizon and min(times.horizon, latest))
 
 
-def _require_follow_up(weighting_until: WeightingUntil, time: float) -> Weighting:
-    """The weighting up to a time that the user chose, or an error with the latest that will do."""
-    weighting = weighting_until(time)
-    if weighting.followed_until >= time:
-        return weighting
-    latest = _latest_within(time, lambda time: weighting_until(time).followed_until)
-    remedy = f"The latest time that will do is {latest:.10g}."
-    if not weighting.outcome.events_before(latest):
-        remedy = "No earlier time will do, since there is no event before their follow-up ends."
-    end = weighting.outcome.time.max()
-    if time > end:  # as when it is in days, and the data are in years
-        remedy = f"All follow-up ends by {end:.10g}, so check the unit of time. {remedy}"
-    raise NotFollowedError(
-        f"Follow-up depends on risk, and over {SIZEABLE:.0%} of the subjects, or of the events to "
-        f"be expected, are in groups of risk in which nobody is followed to {time:.10g}. No "
-        f"weights can make up for them. {remedy}"
+def _why_not_followed(cohort: ScoredCohort, times: Times, weighting_until: WeightingUntil) -> str:
+    """The problem, its cause if that is one predictor, and the ways on."""
+    outcome = cohort.outcome
+    time = times.last_scored(outcome)
+    if weighting_until(time).check.status == "failed":
+        differs, parts = "depends on risk", "groups of risk"
+    else:
+        differs, parts = "differs between the strata", "strata"
+    problem = (
+        f"Follow-up {differs}, and over {SIZEABLE:.0%} of the subjects, or of the events to be "
+        f"expected, are in {parts} in which nobody is followed to {time:.10g}. No weights can make "
+        "up for them."
     )
+
+    latest = _latest_within(time, lambda time: weighting_until(time).followed_until)
+    earlier = f"The latest time that will do is {latest:.10g}."
+    if not outcome.events_before(latest):
+        earlier = "No earlier time will do, since there is no event before their follow-up ends."
+    end = outcome.time.max()
+    if time > end:  # as when it is in days, and the data are in years
+        return f"{problem} All follow-up ends by {end:.10g}, so check the unit of time. {earlier}"
+
+    kept = "the subjects who entered the study early enough to reach this horizon"
+    followed = outcome.time >= time
+    subsets = {name: _like_the_followed(x, followed) for name, x in cohort.predictors.items()}
+    # The predictor that rules out the most subjects comes first.
+    for name, (rows, described) in sorted(subsets.items(), key=lambda item: item[1][0].sum()):
+        is_sizeable = rows.mean() < 1 - SIZEABLE
+        if is_sizeable and cohort.take(rows).weighting(time, times.tau).followed_until >= time:
+            problem += (
+                f" The cause is {shown(name)}: only the subjects in whom it is {described} are "
+                "followed that long."
+            )
+            kept = "those subjects"
+            break
+    return f"{problem} Keep only {kept}, or choose an earlier horizon. {earlier}"
+
+
+def _like_the_followed(values: pd.Series, followed: Flags) -> tuple[Flags, str]:
+    """The subjects in the categories of those who are followed, or on their side of a limit."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        levels = sorted(values[followed].unique())
+        return values.isin(levels).to_numpy(), f"one of {listed([*map(shown, levels)])}"
+    x = values.to_numpy(float)
+    low, high = x[followed].min(), x[followed].max()
+    if np.sum(x > high) > np.sum(x < low):
+        return x <= high, f"at most {high:.6g}"
+    return x >= low, f"at least {low:.6g}"
 
 
 def _latest_within(time: float, limit_before: Callable[[float], float]) -> float:

@@ -8,6 +8,10 @@ def weights_note(weighting: Weighting) -> str:
     if weighting.weights == "chosen":
         return "The censoring weights are from your Cox model of drop-out."
     usual = "The censoring weights are the usual ones, from one Kaplan-Meier curve"
+    if weighting.pools_unlike_strata:
+        usual += " at the horizon, where the strata differ in follow-up"
+    elif weighting.strata_differ:
+        usual = "The censoring weights are from each stratum's own Kaplan-Meier curve"
     if weighting.check.status != "failed":
         return f"{usual}."
     who = "Higher" if weighting.high_risk_leave_sooner else "Lower"

@@ -164,30 +164,37 @@ def bootstrap():
 def bootstrap_cliffs():
     """The bootstrap where its work could multiply, as a multiple of its time in the plain case."""
 
-    def seconds(data, terms, tau, **outcome):
+    def seconds(data, terms, tau, censoring_by="1", **outcome):
         fits = [
             concord.fit_cox(data, predictors=terms[: k + 1], **outcome) for k in range(len(terms))
         ]
-        weighting = ScoredCohort.of_fits([model.fits for model in fits]).weighting(tau)
+        if censoring_by is not None:
+            censoring_by = data[[] if censoring_by == "1" else censoring_by].to_numpy(float)
+        weighting = ScoredCohort.of_fits([m.fits for m in fits], censoring_by).weighting(tau)
         plan = {"taus": [None, tau], "horizons": [tau], "resamples": 100, "seed": SEED}
-        return [
-            timed(partial(resampling.bootstrap, fits, scored, **plan), 3)[0]
-            for scored in (weighting.outcome, weighting.outcome.with_usual_weights())
-        ]
+        plan["both_ways"] = weighting.is_switched
+        return timed(partial(resampling.bootstrap, fits, weighting.outcome, **plan), 3)[0]
 
     data = concord.Scenario(n=10_000, mechanism="covariate").sample(SEED)
     data[["x3", "x4"]] = np.random.default_rng(SEED).normal(size=(len(data), 2))
     terms, outcome = ["x1", "x2", "x3", "x4"], {"time": "time", "event": "event"}
     tau = concord.recommend(concord.fit_cox(data, predictors=terms, **outcome)).tau
-    in_groups, usual = seconds(data, terms, tau, **outcome)
+    usual = seconds(data, terms, tau, **outcome)
+    in_groups = seconds(data, terms, tau, None, **outcome)
+    modelled = seconds(data, terms, tau, terms, **outcome)
+    centres = {"data": data.assign(centre=np.arange(len(data)) % 5), "strata": "centre", **outcome}
+    usual_in_strata = seconds(terms=terms, tau=tau, **centres)
+    groups_in_strata = seconds(terms=terms, tau=tau, censoring_by=None, **centres)
 
     data = competing_sample(2000).assign(pair=np.arange(2000) // 2)
     study = {"data": data, "terms": ["x1", "x2"], "tau": TAU, "time": "time", "event": "cause"}
-    _, both = seconds(**study, event_value=1, competing_value=2, strata="pair")
-    _, unmatched = seconds(**study, event_value=1, competing_value=2)
-    _, one_event = seconds(**study, event_value=[1, 2], strata="pair")
+    both = seconds(**study, event_value=1, competing_value=2, strata="pair")
+    unmatched = seconds(**study, event_value=1, competing_value=2)
+    one_event = seconds(**study, event_value=[1, 2], strata="pair")
     return {
         "bootstrap_groups_times_usual": in_groups / usual,
+        "bootstrap_cox_times_usual": modelled / usual,
+        "bootstrap_groups_in_strata_times_usual": groups_in_strata / usual_in_strata,
         "bootstrap_pairs_times_unmatched": both / unmatched,
         "bootstrap_pairs_times_one_event": both / one_event,
     }

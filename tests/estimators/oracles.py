@@ -72,7 +72,8 @@ def concordance(
     cluster = cluster or range(n)
     ended = [bool(a or b) for a, b in zip(event, competing, strict=True)]
     groups = strata if as_in_r and not censoring_ratio else censoring_groups(strata)
-    groups = risk_groups or groups
+    if risk_groups:
+        groups = list(zip(groups, risk_groups, strict=True))
     tolerance = 1e-8 if convention == "scikit-survival" else 0
 
     @cache

@@ -13,4 +13,17 @@ class Corrected(NamedTuple):
 CORRECTED = [
     # A limit has enough decimals to show on which side of zero it lies.
     Corrected(("3.0.0",), "validated_report-performance", ["Difference"], "index == 2"),
+    # The check of drop-out, and the groups of risk, are within each stratum.
+    Corrected(
+        ("3.0.0",),
+        "dropout_weights-automatic_strata_estimates",
+        ["estimate", "se", "lower", "upper"],
+        "estimator == 'uno'",
+    ),
+    Corrected(
+        ("3.0.0",),
+        "dropout_weights-automatic_strata_measures",
+        ["estimate", "se", "lower", "upper"],
+        "measure != 'predicted'",
+    ),
 ]

@@ -168,19 +168,6 @@ def test_a_competing_event_is_not_drop_out():
     assert decide(replace(outcome, competing=~outcome.event), score).check.status == "passed"
 
 
-@pytest.mark.parametrize("effect_on_risk, status", [(0, "passed"), (1, "failed")])
-def test_strata_with_their_own_follow_up_fail_the_check_only_if_they_differ_in_risk(
-    effect_on_risk, status
-):
-    rng = np.random.default_rng(3)
-    stratum = rng.integers(2, size=2000)
-    score = rng.normal(size=2000)
-    hazards = np.exp([score + effect_on_risk * stratum, stratum])
-    time, leaves = rng.exponential(size=(2, 2000)) / hazards
-    outcome = Outcome(np.minimum(time, leaves), time <= leaves, strata=stratum)
-    assert decide(outcome, score).check.status == status
-
-
 def test_copies_within_clusters_add_no_evidence():
     outcome, score = study(0.1)
     rows = np.arange(len(score)).repeat(4)

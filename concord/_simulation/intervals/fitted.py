@@ -44,7 +44,7 @@ class _Sample(NamedTuple):
 
 def of_fitted_models(study: Replication, replicates: int, resamples: int) -> Iterator[pd.DataFrame]:
     """Samples are resampled in stacks. A stack's samples must all have the same kind of weights."""
-    waiting: dict[type, list[_Sample]] = defaultdict(list)
+    waiting: dict[bool, list[_Sample]] = defaultdict(list)
     for replicate in progress(range(replicates), "Simulating"):
         steps = study.fit(*study.draw())
         if not all(fit.converged[0] for fits in steps for fit in fits):
@@ -53,7 +53,7 @@ def of_fitted_models(study: Replication, replicates: int, resamples: int) -> Ite
             times, (weighting,), _ = times_and_weights([ScoredCohort.of_fits(steps)], study.given)
         except NotFollowedError:
             continue
-        kind = type(weighting.outcome.censoring)
+        kind = weighting.outcome.has_usual_weights
         waiting[kind].append(_Sample(replicate, weighting.outcome, steps[-1][0], times))
         if len(waiting[kind]) * study.design.n >= _STACKED_ROWS:
             yield from _corrected(study, waiting.pop(kind), resamples)
