@@ -42,6 +42,7 @@ class Writer:
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self._notebooks = set(sources.notebooks())
         self._dropped = set(sources.pages()) - set(self.listed)
         # The benchmark's figures are measured outside the build, and stored beside the manual.
         self._values = {
@@ -105,7 +106,7 @@ class Writer:
         at_defaults = {name for name in self._current() if not self.chapters[name].changes}
         expected = {key for key in claims.names(text) if (own or _chapter_of(key)) in at_defaults}
         self._refute(place, claims.refuted(text, {k: values[k] for k in expected & set(values)}))
-        excused = set(sources.notebooks()) - self._current()
+        excused = self._notebooks - self._current()
         for key in sorted(claims.names(text) - set(values)):
             if (own or _chapter_of(key)) not in excused:
                 self.warnings.append(

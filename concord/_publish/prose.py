@@ -5,12 +5,11 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from copy import deepcopy
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_output
 
-from concord._publish import claims, sources
+from concord._publish import claims, sources, stored
 
 # nbconvert's form for a citation, which reads as its text in any notebook program.
 CITATION = re.compile(r'<cite data-cite-(?P<style>[tp])="(?P<keys>[^"]+)">(?P<text>.*?)</cite>')
@@ -38,7 +37,7 @@ def computing_cells(notebook: NotebookNode) -> list[NotebookNode]:
 
 def as_markdown(notebook: NotebookNode) -> NotebookNode:
     """A copy with a Markdown cell in place of each `Page.prose` cell."""
-    notebook = deepcopy(notebook)
+    notebook = stored.copy(notebook)
     for place, cell in enumerate(notebook.cells):
         markdown = template(cell)
         if markdown is not None:
@@ -49,7 +48,7 @@ def as_markdown(notebook: NotebookNode) -> NotebookNode:
 
 def with_outputs(source: NotebookNode, run: NotebookNode) -> NotebookNode:
     """`source` as if it had been run, from a `run` of the same code with any prose."""
-    notebook = deepcopy(source)
+    notebook = stored.copy(source)
     for key in ("language_info", "widgets"):
         if key in run.metadata:
             notebook.metadata[key] = run.metadata[key]
@@ -68,9 +67,9 @@ def with_outputs(source: NotebookNode, run: NotebookNode) -> NotebookNode:
     return notebook
 
 
-def with_templates(stored: NotebookNode) -> NotebookNode:
+def with_templates(executed: NotebookNode) -> NotebookNode:
     """Release 3.0.0 stored its Markdown filled in, with the markup in each cell's metadata."""
-    notebook = deepcopy(stored)
+    notebook = stored.copy(executed)
     for cell in sources.markdown_cells(notebook):
         cell.source = cell.metadata.pop("concord_template", cell.source)
     return notebook
@@ -95,7 +94,7 @@ def unlink(markdown: str, folder: str = "", is_absent: Callable[[str], bool] | N
 
 def without_records(executed: NotebookNode) -> NotebookNode:
     """A copy without the outputs that only carry the values of `Page.glue`."""
-    notebook = deepcopy(executed)
+    notebook = stored.copy(executed)
     for cell in sources.code_cells(notebook):
         cell.outputs = [output for output in cell.outputs if _record(output) is None]
     return notebook

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from functools import partial
 from pathlib import Path
 
@@ -74,7 +73,7 @@ def _finish(
 
 def as_executed(plan: Plan, run: NotebookNode) -> NotebookNode:
     """Today's source, with the plan's parameters and the outputs of a run of the same code."""
-    source = deepcopy(plan.source)
+    source = stored.copy(plan.source)
     parameters.assign(source, plan.record["parameters"])
     source.metadata.papermill = {"parameters": plan.record["parameters"]}
     with prose.errors_in(f"the notebook {plan.name}"):

@@ -1,8 +1,9 @@
 """Notebooks that concord itself writes. They need no validation, which would slow each rebuild."""
 
+import json
 from pathlib import Path
 
-from nbformat import NotebookNode, v4
+from nbformat import NotebookNode, from_dict, v4
 
 
 def read(path: Path) -> NotebookNode:
@@ -15,7 +16,11 @@ def write(notebook: NotebookNode, path: Path) -> None:
 
 
 def as_bytes(notebook: NotebookNode) -> bytes:
-    return f"{v4.writes(numbered(notebook))}\n".encode()
+    return json.dumps(numbered(notebook), indent=1, sort_keys=True, ensure_ascii=False).encode()
+
+
+def copy(notebook: NotebookNode) -> NotebookNode:
+    return from_dict(notebook)  # several times as fast as `deepcopy`
 
 
 def numbered(notebook: NotebookNode) -> NotebookNode:
