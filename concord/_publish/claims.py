@@ -90,7 +90,7 @@ def left_out(markdown: str, values: Values) -> list[list[str]]:
 def refuted(markdown: str, values: Values) -> list[str]:
     """The sentences of each finding whose own condition is false."""
     return [
-        " ".join(fill(sentences, values).split())
+        " ".join(fill(sentences, {}, unknown="…").split())
         for condition, sentences in _FINDING.findall(_choose(markdown, values))
         if _holds(_conditions(condition, is_finding=False), values) is False
     ]
@@ -172,14 +172,14 @@ def _holds(keys: list[str], values: Values) -> bool | None:
 
 
 def _close_gaps(text: str) -> str:
-    """Remove the emphasis, spaces, bullets and lines that only held text that was left out."""
+    """Remove the emphasis, spaces, bullets, terms and lines that only held text that was left out."""
     if _GAP not in text:
         return text
     text = re.sub(rf"(\*{{1,3}}){_GAP}\1", _GAP, text)
     # What follows in the same paragraph moves up, so that it keeps the paragraph's bullet.
     text = re.sub(rf"{_GAP} *\n *(?! |{_NEW_BLOCK})", _GAP, text)
     text = re.sub(rf"{_GAP}[ {_GAP}]*", _GAP, text)
-    text = re.sub(rf"(?m)^[ >]*(?:{_BULLET})?{_GAP}$", _GAP, text)
+    text = re.sub(rf"(?m)^(?:.+\n: |[ >]*(?:{_BULLET})?){_GAP}$", _GAP, text)
     text = re.sub(rf"(\A|\n\n)(?:{_GAP}(?:\n+|\Z))+", r"\1", text)  # whole paragraphs
     text = re.sub(rf"(?m)^{_GAP}(?:\n|\Z)| *{_GAP}$", "", text)  # whole lines, and their ends
     return re.sub(rf"(?<=\S){_GAP}(?=\w)", " ", text).replace(_GAP, "")

@@ -17,6 +17,7 @@ FOLD = "<details><summary>Show solution</summary>"  # how `Page.solution` starts
 _LINK = re.compile(
     r"(?<!!)\[(?P<text>[^\[\]]*)\]\((?:(?P<page>[\w/.-]+)\.(?:md|ipynb)|(?=#))(?:#[^)]*)?\)"
 )
+_HTML_LINK = re.compile(r'<a href="(?P<page>[\w/.-]+)\.html(?:#[^"]*)?">(?P<text>.*?)</a>')
 _INTO_FOLDER = re.compile(rf"(\]\((?:\.\./)*)\.\./(?:{'|'.join(sources.FOLDERS)})/")
 
 
@@ -89,7 +90,7 @@ def unlink(markdown: str, folder: str = "", is_absent: Callable[[str], bool] | N
             return link.group()
         return link["text"] or page
 
-    return _LINK.sub(replace, markdown)
+    return _HTML_LINK.sub(replace, _LINK.sub(replace, markdown))
 
 
 def without_records(executed: NotebookNode) -> NotebookNode:

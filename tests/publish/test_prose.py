@@ -126,6 +126,7 @@ def test_a_faulty_claim_is_refused(text, reason):
         ("A.\nIt is <>.\nB.", "A.\nB."),
         ("A.\n{if absent}F.{else}G.{end}\nB.", "A.\nB."),
         ("Term\n: It is <>.\n  B.", "Term\n: B."),
+        ("A.\n\nTerm\n: It is <>.\n  So <>.\n\nB.", "A.\n\nB."),
         ("- It is <>.\n- B.", "- B."),
         (":::{table} T.\n| a |\n|-|\n| <> |\n:::\n:::{note}\nB.\n:::", "\n:::{note}\nB.\n:::"),
     ],

@@ -179,10 +179,10 @@ def test_a_failed_build_keeps_its_finished_notebooks_and_the_old_pages(clone):
 
 def test_a_dropped_chapter_leaves_plain_text_and_can_still_be_run(clone):
     with (clone / "book" / "index.md").open("a") as front:
-        front.write("\n\nRead [the study](study.ipynb#notes).\n")
+        front.write('\n\nRead [the study](study.ipynb#notes) <a href="study.html">now</a>.\n')
     replace(clone / "_toc.yml", "file: study, ", "")
     assert build(clone, "--strict")[0] == ""
-    assert "<p>Read the study.</p>" in page(clone, "index")
+    assert "<p>Read the study now.</p>" in page(clone, "index")
     assert "A third" not in page(clone, "index")
     assert not list((clone / "_build").glob("[!.]*/study*"))
     assert_equals_a_build_from_nothing(clone)
