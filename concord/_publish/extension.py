@@ -40,7 +40,7 @@ def _name_source_folder(app: Sphinx, page: str, _: str, context: dict[str, Any],
 def _outline(env: BuildEnvironment) -> str:
     """What one page can show of another: its title, its anchors, and the works that it cites."""
     headings = {name: (env.titles[name].pformat(), toc.pformat()) for name, toc in env.tocs.items()}
-    anchors = {
+    anchors: set[tuple[Any, ...]] = {
         (domain.name, *target) for domain in env.domains.values() for target in domain.get_objects()
     }
     anchors |= {(name, slug) for name in env.tocs for slug in env.metadata[name].get(_SLUGS, ())}

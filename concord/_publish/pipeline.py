@@ -64,6 +64,7 @@ def publish(
             quizzes.keep_unmarked(earlier, out)
 
         done = _obtain(plans, must_run, earlier, out, finished.parent)
+        _refuse_clashes(done)
         fingerprint = {"sources": sources.fingerprint()}
         records = {n: _gather(plans[n], done[n], finished) | fingerprint for n in plans} | kept
         listed = list(records)
@@ -144,6 +145,18 @@ def _obtain(
 
     running.run_all([plan for name, plan in plans.items() if name not in done], work, keep)
     return done
+
+
+def _refuse_clashes(done: Mapping[str, Finished]) -> None:
+    writers: dict[str, str] = {}
+    for name, run in sorted(done.items()):
+        for file in run.record["files"]:
+            first = writers.setdefault(file, name)
+            if first != name:
+                raise ValueError(
+                    f"The notebooks {first} and {name} both write {file}. "
+                    "Give each `Page` the name of its own notebook."
+                )
 
 
 def _gather(plan: Plan, run: Finished, finished: Path) -> Record:

@@ -58,8 +58,8 @@ def _finish(
     plan: Plan, folder: Path, keep: Keep, executed: NotebookNode, warnings: list[str]
 ) -> None:
     notebook = f"notebooks/{plan.name}.ipynb"
-    outputs = [path for kind in runs.OUTPUTS for path in sorted(folder.glob(f"{kind}/*"))]
-    files = [notebook, *(path.relative_to(folder).as_posix() for path in outputs)]
+    outputs = [path for kind in runs.OUTPUTS for path in sorted(folder.glob(f"{kind}/**/*"))]
+    files = [notebook, *(path.relative_to(folder).as_posix() for path in outputs if path.is_file())]
     run = Finished(folder, plan.record | {"warnings": warnings, "files": files})
     # The prose waits for the pages, so that a slip in it does not cost the run.
     code = new_notebook(metadata=executed.metadata)

@@ -15,6 +15,7 @@ from concord._publish.pages import Chapter
 
 # Of MathJax's 24 MB, what TeX in a page can load. Its menu is turned off in _config.yml.
 _MATHJAX = ("tex-chtml.js", "output/chtml/fonts/woff-v2/*", "input/tex/extensions/*")
+_OFFERED = re.compile(r'_(?:images|downloads)/[^"]+')
 _PHONE_FIGURE = re.compile(r'data-figure="(\w+)">(<source [^>]*>)')
 _QUOTED_FIGURE = re.compile(r'<img [^>]*src="[./]*_images/(?P<name>\w+)\.png"[^>]*>')
 
@@ -30,7 +31,7 @@ def finish(compiled: Path, site: Path, chapters: Mapping[str, Chapter]) -> None:
     _write_download_scripts(site)
     search.write_index(site, _pages(site), memo=compiled.with_name("sections.json"))
     _share_phone_figures(site, chapters)
-    _remove_unused_images(site)
+    _remove_unused(site)
 
 
 def link_pdf(site: Path, name: str) -> None:
@@ -85,11 +86,11 @@ def _share_phone_figures(site: Path, chapters: Mapping[str, Chapter]) -> None:
             path.write_text(_QUOTED_FIGURE.sub(picture, html), "utf-8")
 
 
-def _remove_unused_images(site: Path) -> None:
-    """Sphinx leaves an image behind when its page stops showing it."""
+def _remove_unused(site: Path) -> None:
+    """Sphinx leaves an image or a download behind when its page stops offering it."""
     used = set()
     for path in _pages(site):
-        used |= {unquote(name) for name in re.findall(r'_images/([^"]+)', path.read_text("utf-8"))}
-    for image in site.glob("_images/*"):
-        if image.name not in used:
-            image.unlink()
+        used.update(map(unquote, _OFFERED.findall(path.read_text("utf-8"))))
+    for file in [*site.glob("_images/*"), *site.glob("_downloads/*/*")]:
+        if file.relative_to(site).as_posix() not in used:
+            file.unlink()

@@ -23,7 +23,7 @@ ROOT = Path(os.environ.get(BEING_BUILT, _INSTALLED))
 # The build puts these side by side, so a page's name leaves them out.
 FOLDERS = ("book", "notebooks")
 HANDOVER = "concord._jupyter_book"  # the extension in `_config.yml` that marks a book as ours
-SUFFIXES = (".md", ".ipynb")
+SUFFIXES = (".md", ".rst", ".ipynb")
 
 
 def is_book(folder: Path) -> bool:

@@ -11,8 +11,8 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 
 from concord._publish import pages, sources, stored
 
-# Where a page or the configuration names a file: a link, a directive, a role, HTML or a setting.
-_TARGET = re.compile(r"""(?:\]\(|\}[ `]|src="|<|: ["']?)([^\s()<>`"'#]+)""")
+# Where a page names a file: in a link, a directive, a role or HTML.
+_TARGET = re.compile(r"""(?:\]\(|\}[ `]|:: |src="|<)([^\s()<>`"#]+)""")
 
 
 class Stage(NamedTuple):
@@ -25,18 +25,18 @@ def stage(chapters: Mapping[str, pages.Chapter], finished: Path, *, whole: bool)
     contents, listed = sources.contents() if whole else _small_book(chapters)
     available = sources.files()
     # A figure that a notebook left beside itself, when it was run by hand, may be out of date.
-    by_hand = sources.ROOT / "notebooks" / "figures"
-    available = {name: path for name, path in available.items() if path.parent != by_hand}
+    by_hand = tuple(f"figures/{name}_" for name in sources.notebooks())
+    available = {name: path for name, path in available.items() if not name.startswith(by_hand)}
     available |= {f"figures/{path.name}": path for path in finished.glob("figures/*")}
     writer = pages.Writer(chapters, {*listed, *chapters}, available)
     known = sources.pages()
 
     files = {}
-    texts = [(sources.ROOT / "_config.yml").read_text("utf-8")]
+    texts = []
     for name in dict.fromkeys([*listed, *chapters]):
-        if name not in chapters and known[name].suffix == ".md":
+        if name not in chapters and known[name].suffix != ".ipynb":
             texts.append(writer.markdown(name, known[name].read_text("utf-8-sig")))
-            files[f"{name}.md"] = texts[-1].encode()
+            files[name + known[name].suffix] = texts[-1].encode()
             continue
         notebook = writer.notebook(name) if name in chapters else _placeholder(name)
         if name not in listed:
@@ -46,6 +46,8 @@ def stage(chapters: Mapping[str, pages.Chapter], finished: Path, *, whole: bool)
 
     # Only what the book shows is copied, since a notebook may have patients' data beside it.
     shown = {Path(target).name for text in texts for target in _TARGET.findall(text)}
+    settings = (sources.ROOT / "_config.yml").read_text("utf-8")
+    shown |= set(re.findall(r"[\w.-]+", settings))  # such as a logo
     for name, path in available.items():
         is_shown = path.name in shown or name.startswith("_static/") or path.suffix == ".bib"
         if is_shown and path.suffix != ".ipynb":

@@ -96,9 +96,7 @@ def test_edits_of_prose_run_nothing_and_leave_nothing_stale(clone):
     assert_equals_a_build_from_nothing(clone)
 
     replace(study, "# A study", "# A new title")
-    replace(
-        clone / "notebooks" / "mine.ipynb", "![A dot](dot.svg)", "[A dot](index.md) (: dot.svg)"
-    )
+    replace(clone / "notebooks" / "mine.ipynb", "![A dot](dot.svg)", "[A dot](dot.svg)")
     assert build(clone)[0] == ""
     assert "A new title" in page(clone, "mine")
     assert_equals_a_build_from_nothing(clone)
@@ -200,6 +198,12 @@ def test_a_broken_link_is_a_warning_each_time_and_an_error_if_strict(clone):
     assert published(clone / "_build") == before
     for said in (strict.stderr, build(clone)[1]):
         assert re.search(r"study.ipynb.*WARNING.*notes", said)
+
+
+def test_a_copied_chapter_cannot_replace_the_results_of_its_original(clone):
+    shutil.copy(clone / "notebooks" / "study.ipynb", clone / "notebooks" / "copy.ipynb")
+    replace(clone / "_toc.yml", "file: study,", "file: study, file: copy,")
+    assert "copy and study both write results/study.csv" in concord(clone, "build").stderr
 
 
 def test_a_kernel_that_dies_as_it_starts_gets_a_plain_message(clone):
