@@ -26,9 +26,10 @@ Values = Mapping[str, str]  # glued values, as Python literals
 _KEY = r"(?:[\w.]+::)?\w+"
 _VALUE = re.compile(rf"\{{glue:text\}}`({_KEY})(?::([^`]*))?`")
 _FINDING = re.compile(r"\{finding ([^{}]+)\}((?:(?!\{if |\{finding ).)*?)\{end\}", re.S)
-_INNERMOST_CHOICE = re.compile(r"\{if ([^{}]+)\}((?:(?!\{if |\{finding ).)*?)\{end\}", re.S)
-_OPENING = re.compile(r"\{(if|finding) ([^{}]+)\}")
-_MARKER = re.compile(r"\{(?:if|finding) [^{}]+\}|\{else\}|\{end\}")
+_BRACE = r"(?<!\\text)\{"  # but not in a formula's \text{if x}
+_INNERMOST_CHOICE = re.compile(_BRACE + r"if ([^{}]+)\}((?:(?!\{if |\{finding ).)*?)\{end\}", re.S)
+_OPENING = re.compile(_BRACE + r"(if|finding) ([^{}]+)\}")
+_MARKER = re.compile(_BRACE + r"(?:(?:if|finding) [^{}]+|else|end)\}")
 
 _GAP = "\0"  # stands where text was left out, until the space around it is closed
 _ABSENT = "\1"  # stands for a value that is not there, until its sentence is left out
@@ -172,7 +173,7 @@ def _holds(keys: list[str], values: Values) -> bool | None:
 
 
 def _close_gaps(text: str) -> str:
-    """Remove the emphasis, spaces, bullets, terms and lines that only held text that was left out."""
+    """Remove the emphasis, spaces, bullets, terms and lines that held only what was left out."""
     if _GAP not in text:
         return text
     text = re.sub(rf"(\*{{1,3}}){_GAP}\1", _GAP, text)
@@ -189,7 +190,10 @@ def _format(literal: str, style: str) -> str:
     """MyST's own way would print nan, and a hyphen for a minus sign."""
     if literal in ("nan", "inf", "-inf"):
         return "(no value in this run)"
-    value = ast.literal_eval(literal)
+    try:
+        value = ast.literal_eval(literal)
+    except (ValueError, SyntaxError):
+        raise ValueError(f"The text can quote a number or words, and not {literal!r}.") from None
     if isinstance(value, str):
         return format(value, style)
     if style.endswith("d"):

@@ -61,7 +61,7 @@ class Writer:
         if not re.search(r"\.(ipynb|json)::|figures/", text):
             return text
         for figure in set(_QUOTED_FIGURE.findall(text)) - set(self.figures):
-            if not any(_quotes(figure, chapter) for chapter in self._current()):
+            if any(_quotes(figure, absent) for absent in self._notebooks - self._current()):
                 text = claims.without_directives(text, that_hold=figure)
         changes = {key: it.changes for key, it in self.chapters.items() if _quotes(text, key)}
         lacking = {_chapter_of(key) for key in claims.names(text) - set(self._values)}

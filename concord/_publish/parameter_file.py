@@ -1,11 +1,12 @@
 """Parameter files: values for every notebook at the top, and for one notebook under its name."""
 
-from collections import Counter
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
+from nbformat import NotebookNode
 
 from concord._publish import parameters, sources
 from concord._publish.sources import unknown
@@ -16,14 +17,10 @@ _BACKSLASH = (
 )
 
 
-class _TextLoader(yaml.BaseLoader):
+class _TextLoader(sources.UniqueKeys, yaml.BaseLoader):
     """Leaves every value as text, for the parameter's type to read, and refuses a repeated key."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = Counter(key.value for key, _ in node.value if isinstance(key.value, str))
-        repeated = [key for key, count in keys.items() if count > 1]
-        if repeated:
-            raise yaml.YAMLError(f"{repeated[0]!r} is given twice")
         for key, value in node.value:
             is_file = isinstance(key.value, str) and key.value.endswith("_file")
             is_quoted = getattr(value, "style", "") == '"'
@@ -35,10 +32,7 @@ class _TextLoader(yaml.BaseLoader):
 def read_parameter_file(path: Path, running: list[str] | None = None) -> dict[str, dict[str, Any]]:
     """The checked values for each notebook. Those at the top need suit only the ones `running`."""
     content = _load(path)
-    notebooks = {}
-    for name in sources.notebooks():
-        with suppress(ValueError):  # a stray file does no harm, unless it is run
-            notebooks[name] = sources.read_notebook(name)
+    notebooks = _notebooks()
     declared = {name: parameters.declared(notebook) for name, notebook in notebooks.items()}
     known = sorted(set().union(*declared.values()))
 
@@ -65,11 +59,25 @@ def read_parameter_file(path: Path, running: list[str] | None = None) -> dict[st
             sharing = set(declared[name]) - set(parameters.secret(notebook))
             given = {key: value for key, value in shared.items() if key in sharing}
         given |= sections.get(name, {})
+        withheld = set(parameters.secret(notebook)) & set(shared) - set(given)
+        if given and withheld:
+            keys = ", ".join(sorted(withheld))
+            print(
+                f"{path}: {keys} is secret in {name}, so give it under `{name}:`.", file=sys.stderr
+            )
         try:
             values[name] = parameters.parse(name, notebook, given, path.parent)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
     return values
+
+
+def _notebooks() -> dict[str, NotebookNode]:
+    notebooks = {}
+    for name in sources.notebooks():
+        with suppress(ValueError):  # a stray file does no harm, unless it is run
+            notebooks[name] = sources.read_notebook(name)
+    return notebooks
 
 
 def _load(path: Path) -> dict[str, Any]:

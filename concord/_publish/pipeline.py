@@ -134,7 +134,7 @@ def _obtain(
     done = {}
     for name, plan in plans.items():
         if name not in must_run:
-            found = runs.from_output(out, earlier, plan) or runs.from_cache(out, plan)
+            found = runs.from_cache(out, plan) or runs.from_output(out, earlier, plan)
             if found:
                 done[name] = found
 

@@ -37,7 +37,7 @@ def _prepare(plan: Plan, root: Path) -> Path:
     if runs.is_ordinary(plan.source):
         return folder
     for path in plan.inputs:
-        if path.is_relative_to(sources.ROOT) and str(path) not in plan.values.values():
+        if path.is_relative_to(sources.ROOT):
             copy = root / path.relative_to(sources.ROOT)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
@@ -60,6 +60,9 @@ def _finish(
     notebook = f"notebooks/{plan.name}.ipynb"
     outputs = [path for kind in runs.OUTPUTS for path in sorted(folder.glob(f"{kind}/**/*"))]
     files = [notebook, *(path.relative_to(folder).as_posix() for path in outputs if path.is_file())]
+    # Some of the files that its code names may be ones that it has just written.
+    sources.look_again()
+    plan.record["inputs"] = sources.digest(runs.inputs_of(plan.name, plan.source))
     run = Finished(folder, plan.record | {"warnings": warnings, "files": files})
     # The prose waits for the pages, so that a slip in it does not cost the run.
     code = new_notebook(metadata=executed.metadata)

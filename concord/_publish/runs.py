@@ -56,13 +56,14 @@ class Plan:
     name: str
     source: NotebookNode
     values: dict[str, Any]
-    inputs: list[Path]
+    given_files: list[Path]  # by its parameters
+    inputs: list[Path]  # the files that its code may read
     record: Record
 
     @property
     def is_private(self) -> bool:
         """Whether its outputs may hold a patient's row or a quiz's key, which no cache may."""
-        return bool(self.inputs or parameters.secret(self.source))
+        return bool(self.inputs or self.given_files or parameters.secret(self.source))
 
 
 def plan(name: str, source: NotebookNode, chosen: Mapping[str, Any]) -> Plan:
@@ -70,7 +71,10 @@ def plan(name: str, source: NotebookNode, chosen: Mapping[str, Any]) -> Plan:
     values = defaults | dict(chosen)
     # Only the run needs a file's folder, which can say more than its owner would share.
     shareable = parameters.shareable(values)
-    inputs = _inputs(name, source, values)
+    home = sources.notebooks()[name].parent
+    given_files = [home / path for key, path in values.items() if key.endswith("_file") and path]
+    given_files = [path for path in given_files if path.is_file()]
+    inputs = inputs_of(name, source)
     code = [
         (cell.source, sorted(_TAGS_THAT_RUN.intersection(cell.metadata.get("tags", []))))
         for cell in prose.computing_cells(source)
@@ -83,9 +87,10 @@ def plan(name: str, source: NotebookNode, chosen: Mapping[str, Any]) -> Plan:
         "seed": values.get("seed"),
         "release": __version__,
         "recipe": hashlib.sha256(recipe.encode()).hexdigest(),
+        "given_files": sources.digest(given_files),
         "inputs": sources.digest(inputs),
     }
-    return Plan(name, source, values, inputs, record)
+    return Plan(name, source, values, given_files, inputs, record)
 
 
 def is_ordinary(notebook: NotebookNode) -> bool:
@@ -94,27 +99,33 @@ def is_ordinary(notebook: NotebookNode) -> bool:
     return not makes_page and not parameters.declared(notebook)
 
 
-def _inputs(name: str, notebook: NotebookNode, values: Mapping[str, Any]) -> list[Path]:
-    """The files that a notebook may read: those that its parameters or its code name."""
+def inputs_of(name: str, notebook: NotebookNode) -> list[Path]:
+    """The files that a notebook's code may read."""
     home = sources.notebooks()[name].parent
-    named = [value for key, value in values.items() if key.endswith("_file") and value]
-    for cell in prose.computing_cells(notebook):
-        named += _QUOTED.findall(cell.source)
+    code = "\n".join(cell.source for cell in prose.computing_cells(notebook))
+    found = _named_files(set(_QUOTED.findall(code)), home)
+    if is_ordinary(notebook):  # it runs in its own folder, and may import or read all that is there
+        beside = [path for path in sources.files().values() if path.is_relative_to(home)]
+        found |= {path for path in beside if path.suffix not in (*sources.SUFFIXES, ".pyc")}
+    else:  # what it writes is there only after a run in JupyterLab
+        written = {home / folder for folder in (*OUTPUTS, quizzes.FOLDER)}
+        found = {path for path in found if path.parent not in written}
+    return sorted(path for path in found if path.is_file())
+
+
+def _named_files(texts: set[str], home: Path) -> set[Path]:
+    """The files that these strings name, alone or after a folder, and the book's named folders."""
+    places = [os.path.join(home, os.path.expanduser(text)) for text in texts]
+    # A string may name a folder, or start with one, as f"data/site_{number}.csv" does.
+    folders = {place if os.path.isdir(place) else os.path.dirname(place) for place in places}
     found = set()
-    if is_ordinary(notebook):  # it runs in its own folder, and may import from there
-        found = {path for path in home.glob("[!.]*") if path.suffix not in sources.SUFFIXES}
-    for text in set(named):
-        place = os.path.join(home, text)
-        if not os.path.exists(place):
-            place = os.path.dirname(place)  # as in f"data/site_{number}.csv"
-        if place != str(home) and os.path.exists(place):
-            path = Path(place).resolve()
-            if path.is_file():
-                found.add(path)
-            elif path.is_relative_to(sources.ROOT) and not home.is_relative_to(path):
-                found.update(path.rglob("*"))
-    written = {home / folder for folder in (*OUTPUTS, quizzes.FOLDER)}  # by a run in JupyterLab
-    return sorted(path for path in found if path.is_file() and path.parent not in written)
+    for folder in filter(os.path.isdir, folders):
+        inside = [os.path.join(folder, text) for text in texts]
+        found |= {Path(place).resolve() for place in filter(os.path.isfile, [*places, *inside])}
+        whole = Path(folder).resolve()
+        if whole.is_relative_to(sources.ROOT) and not home.is_relative_to(whole):
+            found.update(whole.rglob("*"))
+    return found
 
 
 @cache
@@ -133,7 +144,7 @@ def packages() -> dict[str, str]:
 def _can_stand_in(run: Finished, plan: Plan, ran_with: Mapping[str, str]) -> bool:
     """Whether `run` is what running the notebook would give. A package added since is harmless."""
     return (
-        all(run.record.get(key) == plan.record[key] for key in ("recipe", "inputs"))
+        all(run.record.get(key) == plan.record[key] for key in ("recipe", "given_files", "inputs"))
         and ran_with.items() <= packages().items()
         and run.record["outputs"] == outputs_digest(run)
     )

@@ -88,7 +88,7 @@ def _share_phone_figures(site: Path, chapters: Mapping[str, Chapter]) -> None:
 
 def _remove_unused(site: Path) -> None:
     """Sphinx leaves an image or a download behind when its page stops offering it."""
-    used = set()
+    used: set[str] = set()
     for path in _pages(site):
         used.update(map(unquote, _OFFERED.findall(path.read_text("utf-8"))))
     for file in [*site.glob("_images/*"), *site.glob("_downloads/*/*")]:

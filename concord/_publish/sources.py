@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 from fnmatch import fnmatch
@@ -26,6 +27,21 @@ HANDOVER = "concord._jupyter_book"  # the extension in `_config.yml` that marks 
 SUFFIXES = (".md", ".rst", ".ipynb")
 
 
+class UniqueKeys(yaml.constructor.BaseConstructor):
+    """Refuses a repeated key, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = Counter(key.value for key, _ in node.value if isinstance(key.value, str))
+        repeated = [key for key, count in keys.items() if count > 1]
+        if repeated:
+            raise yaml.YAMLError(f"{repeated[0]!r} is given twice")
+        return super().construct_mapping(node, deep)
+
+
+class _Loader(UniqueKeys, yaml.SafeLoader):
+    pass
+
+
 def is_book(folder: Path) -> bool:
     config = folder / "_config.yml"
     return config.is_file() and HANDOVER.encode() in config.read_bytes()
@@ -34,7 +50,7 @@ def is_book(folder: Path) -> bool:
 def read_yaml(name: str) -> dict[str, Any]:
     try:
         with (ROOT / name).open("rb") as file:
-            content = yaml.safe_load(file)
+            content = yaml.load(file, _Loader)
     except yaml.YAMLError as error:
         raise ValueError(f"{name} is not valid YAML: {error}") from None
     if not isinstance(content, dict):
@@ -45,6 +61,10 @@ def read_yaml(name: str) -> dict[str, Any]:
 def files() -> dict[str, Path]:
     """Every file of the two folders, and every page beside them, by its place in the build."""
     return dict(_files(ROOT))
+
+
+def look_again() -> None:
+    _files.cache_clear()
 
 
 @cache
@@ -71,7 +91,7 @@ def contents() -> tuple[dict[str, Any], list[str]]:
 
     def resolve(entry: Any) -> Any:
         if isinstance(entry, list):
-            return [resolve(item) for item in entry]
+            return [item for item in map(resolve, entry) if set(item or ()) - {"caption"}]
         if not isinstance(entry, dict):
             return entry
         for key in {"root", "file", "glob"} & set(entry):
@@ -82,7 +102,9 @@ def contents() -> tuple[dict[str, Any], list[str]]:
                 listed.append(name)
             else:
                 raise unknown("In _toc.yml, neither book/ nor notebooks/ has a page", name, known)
-        return {key: resolve(value) for key, value in entry.items()}
+        # A list whose last page was dropped goes too, and then a part that has only its caption.
+        resolved = {key: resolve(value) for key, value in entry.items()}
+        return {key: value for key, value in resolved.items() if value not in (None, [])}
 
     return resolve(read_yaml("_toc.yml")), listed
 

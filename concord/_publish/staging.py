@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import yaml
 from nbformat import NotebookNode
@@ -12,7 +13,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from concord._publish import pages, sources, stored
 
 # Where a page names a file: in a link, a directive, a role or HTML.
-_TARGET = re.compile(r"""(?:\]\(|\}[ `]|:: |src="|<)([^\s()<>`"#]+)""")
+_TARGET = re.compile(r"""(?:\]\(|\]: |\}[ `]|:: |:file: |src="|<)([^\s()<>`"#]+)""")
 
 
 class Stage(NamedTuple):
@@ -23,11 +24,13 @@ class Stage(NamedTuple):
 def stage(chapters: Mapping[str, pages.Chapter], finished: Path, *, whole: bool) -> Stage:
     """The whole book, or a small one that opens with the first notebook."""
     contents, listed = sources.contents() if whole else _small_book(chapters)
-    available = sources.files()
+    available = {path.name: path for path in sources.ROOT.glob("*.*") if path.is_file()}
     # A figure that a notebook left beside itself, when it was run by hand, may be out of date.
     by_hand = tuple(f"figures/{name}_" for name in sources.notebooks())
-    available = {name: path for name, path in available.items() if not name.startswith(by_hand)}
-    available |= {f"figures/{path.name}": path for path in finished.glob("figures/*")}
+    for name, path in sources.files().items():
+        if _is_in_book(path) or not name.startswith(by_hand):
+            available[name] = path
+    available |= {f"figures/{path.name}": path for path in finished.glob("figures/*.*")}
     writer = pages.Writer(chapters, {*listed, *chapters}, available)
     known = sources.pages()
 
@@ -44,18 +47,22 @@ def stage(chapters: Mapping[str, pages.Chapter], finished: Path, *, whole: bool)
         texts += [cell.source for cell in sources.markdown_cells(notebook)]
         files[f"{name}.ipynb"] = stored.as_bytes(notebook)
 
-    # Only what the book shows is copied, since a notebook may have patients' data beside it.
-    shown = {Path(target).name for text in texts for target in _TARGET.findall(text)}
+    # Outside book/, only what is shown is copied: a notebook may have patients' data beside it.
+    shown = {Path(unquote(target)).name for text in texts for target in _TARGET.findall(text)}
     settings = (sources.ROOT / "_config.yml").read_text("utf-8")
     shown |= set(re.findall(r"[\w.-]+", settings))  # such as a logo
     for name, path in available.items():
-        is_shown = path.name in shown or name.startswith("_static/") or path.suffix == ".bib"
-        if is_shown and path.suffix != ".ipynb":
+        is_asset = _is_in_book(path) and path.suffix not in sources.SUFFIXES
+        if is_asset or (path.name in shown and path.suffix != ".ipynb"):
             files.setdefault(name, path.read_bytes())
     folders = {name: _folder(path, name) for name, path in known.items()}
     files["_config.yml"] = yaml.safe_dump(_config({n: folders.get(n) for n in listed})).encode()
     files["_toc.yml"] = yaml.safe_dump(contents).encode()
     return Stage(files, writer.warnings)
+
+
+def _is_in_book(path: Path) -> bool:
+    return path.is_relative_to(sources.ROOT / "book")
 
 
 def _folder(path: Path, name: str) -> str:

@@ -54,7 +54,7 @@ def _plan_again(name: str, earlier: Manifest, out: Path) -> Plan | None:
     plan = runs.plan(name, source, {k: v for k, v in record["parameters"].items() if k in chosen})
     # A record has neither the folder of a reader's file nor a seed that was drawn in secret.
     if any(secret or key.endswith("_file") for key in record["changed"]):
-        plan.record |= {"inputs": record["inputs"], "changed": record["changed"]}
+        plan.record |= {key: record[key] for key in ("given_files", "changed")}
         return plan if runs.from_output(out, earlier, plan) else None
     return plan
 

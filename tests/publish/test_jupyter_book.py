@@ -103,7 +103,7 @@ def test_the_workflow_gives_readers_the_repositorys_address(clone, tmp_path):
     workflow = CHECKOUT / ".github" / "workflows" / "book.yml"
     if not workflow.exists():
         pytest.skip("a source distribution has no workflow")
-    steps = yaml.safe_load(workflow.read_bytes())["jobs"]["test"]["steps"]
+    steps = yaml.safe_load(workflow.read_bytes())["jobs"]["publish"]["steps"]
     [fill_in] = [step["run"] for step in steps if "_config.yml" in step.get("run", "")]
     github = {"GITHUB_SERVER_URL": "https://example.org", "GITHUB_REPOSITORY": "a/b"}
     subprocess.run(["bash", "-c", fill_in], cwd=clone, env=os.environ | github, check=True)

@@ -7,7 +7,7 @@ from concord._publish import pages, sources
 from concord._publish.claims import fill
 
 VALUES = {"bias": "-0.0321", "none": "nan", "a.ipynb::word": "'-*so*'", "count": "1234.6"}
-VALUES |= {"nine_sixteenths": "0.5625"}
+VALUES |= {"nine_sixteenths": "0.5625", "series": "a 1\ndtype: int64"}
 VALUES |= {"yes": "True", "no": "False", "marker": "'{end}'"}
 VALUES |= {"default_design": "True", "a.ipynb::default_design": "False", "a.ipynb::yes": "True"}
 
@@ -35,6 +35,7 @@ def test_a_glued_value_is_written_as_a_reader_expects(content, shown):
         ("{if yes}It is {glue:text}`count:d`{end}.", "It is 1235."),
         ("| {if no}Up.{end} | $x^{2}$ |", "| | $x^{2}$ |"),
         ("{if no}One.{end} {if no}Two.{end}", ""),
+        (r"$\text{if x} \text{else}$ {if yes}a{end}", r"$\text{if x} \text{else}$ a"),
         ("{if no}only {else}{end}half", "half"),
         ("{if yes and no}a{else}b{end}", "b"),
         ("{if yes}a\n\n{if no}b{else}c{end}{else}d{end}", "a\n\nc"),
@@ -112,6 +113,7 @@ def test_a_range_never_has_equal_ends(text, shown):
         ("{if yes}a", "unmatched {if yes}"),
         ("{finding yes}a{else}b{end}", "cannot have an {else}"),
         ("{finding yes}a {finding yes}b{end}{end}", "unmatched {finding yes}"),
+        ("{glue:text}`series`", "a number or words"),
         ("a{end}", "unmatched {end}"),
     ],
 )

@@ -22,6 +22,7 @@ ORDINARY = [
     new_code_cell("n = 3", metadata={"tags": ["parameters"]}),
     new_code_cell("%xmode Minimal\n1 / 0", metadata={"tags": ["raises-exception"]}),
     new_code_cell("print(len(open('patients.csv').readlines()) * n, 'in all')"),
+    new_code_cell("open('written.txt', 'w').write('by the notebook');"),
 ]
 
 
@@ -193,17 +194,44 @@ def test_a_broken_link_is_a_warning_each_time_and_an_error_if_strict(clone):
     build(clone)
     before = published(clone / "_build")
     replace(clone / "notebooks" / "report.ipynb", "## Notes", "## Remarks")  # the study links to it
+    with (clone / "book" / "index.md").open("a") as front:
+        front.write("\n\n```{figure} figures/typo.png\n```\n")
     strict = concord(clone, "build", "--strict")
     assert strict.returncode == 1
     assert published(clone / "_build") == before
     for said in (strict.stderr, build(clone)[1]):
         assert re.search(r"study.ipynb.*WARNING.*notes", said)
+        assert re.search(r"index.md.*WARNING.*typo.png", said)
 
 
 def test_a_copied_chapter_cannot_replace_the_results_of_its_original(clone):
     shutil.copy(clone / "notebooks" / "study.ipynb", clone / "notebooks" / "copy.ipynb")
     replace(clone / "_toc.yml", "file: study,", "file: study, file: copy,")
     assert "copy and study both write results/study.csv" in concord(clone, "build").stderr
+
+
+def test_the_files_that_a_notebook_may_read_are_its_inputs(clone, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "ROOT", clone)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    files = [tmp_path / "a.csv", tmp_path / "data" / "b.csv", clone / "sites" / "site_1.csv"]
+    helper = clone / "notebooks" / "helpers" / "calc.py"
+    for path in (*files, helper):
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    code = f"open('~/a.csv'); Path('{tmp_path}/data') / 'b.csv'; f'../sites/site_{{n}}.csv'"
+    chapter = new_notebook(cells=[new_code_cell(f"import concord.page; {code}")])
+    assert runs.plan("study", chapter, {}).inputs == sorted(files)
+    assert helper in runs.plan("mine", sources.read_notebook("mine"), {}).inputs
+
+
+def test_a_table_of_contents_with_lines_deleted(clone, monkeypatch):
+    monkeypatch.setattr(sources, "ROOT", clone)
+    parts = "parts:\n- caption: A\n  chapters:\n- caption: B\n  chapters:\n  - file: study\n"
+    (clone / "_toc.yml").write_text(f"root: index\n{parts}    sections:\n")
+    assert sources.contents()[0]["parts"] == [{"caption": "B", "chapters": [{"file": "study"}]}]
+    (clone / "_toc.yml").write_text(f"root: index\n{parts}    sections: []\n    sections: []\n")
+    with pytest.raises(ValueError, match="'sections' is given twice"):
+        sources.contents()
 
 
 def test_a_kernel_that_dies_as_it_starts_gets_a_plain_message(clone):
