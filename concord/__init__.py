@@ -3,7 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-__version__ = "3.0.0"
+__version__ = "4.0.0"
 
 if TYPE_CHECKING:
     from concord._adapters.gonen_heller import gonen_heller
