@@ -21,7 +21,6 @@ pytest.importorskip("sksurv")
 from sksurv import ensemble, linear_model, meta, svm, tree
 from sksurv.util import Surv
 
-pytestmark = pytest.mark.filterwarnings("ignore")
 OUTCOME = {"time": "time", "event": "event"}
 FEATURES = ["a", "b"]
 TAU = 1.0
@@ -118,6 +117,8 @@ def test_no_model_is_missing_from_the_lists():
 
 
 @pytest.mark.parametrize("model", LIFELINES + SCIKIT, ids=name)
+@pytest.mark.filterwarnings("ignore:Approximating using `predict_survival_function`")  # lifelines
+@pytest.mark.filterwarnings("ignore:Optimization did not converge")  # the kernel SVM
 def test_one_model_gets_one_ranking(model):
     result = cross_validate({"m": model}, DATA, **OUTCOME, tau=TAU, folds=2, repeats=1)
     assert result.estimates["estimate"][0] > 0.58 and "failed" not in result.note
@@ -154,6 +155,9 @@ def test_a_forest_is_ranked_by_its_risk_by_tau_and_otherwise_by_its_score():
     assert scorer()(fit, X, y) == pytest.approx(fit.score(X, y))
 
 
+# The innermost search fits to a handful of rows, on which scikit-survival's Cox model diverges.
+@pytest.mark.filterwarnings("ignore:Optimization did not converge")
+@pytest.mark.filterwarnings("ignore:::sksurv.linear_model.coxph")
 @pytest.mark.parametrize("model", [linear_model.CoxPHSurvivalAnalysis(), FOREST], ids=name)
 def test_a_search_inside_a_pipeline_keeps_its_curves(model):
     def search(inner):

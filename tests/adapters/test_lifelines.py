@@ -23,7 +23,6 @@ from concord import (
 )
 from concord._adapters import lifelines as adapter
 
-pytestmark = pytest.mark.filterwarnings("ignore")
 FILES = Path(__file__).parents[1] / "files" / "samples"
 PBC = load_pbc()[["time", "death", "age", "stage", "sex", "bili", "id"]]
 OUTCOME = {"time": "time", "event": "death"}
@@ -193,6 +192,7 @@ def test_gonen_heller_and_recommend_take_a_plain_cox_model():
         gonen_heller(CoxPHFitter().fit(PBC, "time", "death", formula="age", strata="sex"))
 
 
+@pytest.mark.filterwarnings("ignore:overflow encountered in exp")
 def test_an_infinite_median_is_ranked():
     data = PBC[["time", "death", "bili"]]
     model = WeibullAFTFitter().fit(data, "time", "death")

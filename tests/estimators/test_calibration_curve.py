@@ -115,7 +115,6 @@ def test_risks_of_0_and_1_count_in_the_errors_and_do_not_bend_the_curve():
     assert errors_of(**data)["ici"] == pytest.approx(expected)
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("other_rate", [0, 0.5])
 def test_risks_that_separate_the_events_have_no_curve(other_rate):
     data = study(np.random.default_rng(5), 100, other_rate=other_rate)

@@ -51,7 +51,7 @@ def test_the_counts_include_earlier_competing_events():
     )
 
 
-@pytest.mark.filterwarnings("ignore")  # lifelines, on weights that are not whole
+@pytest.mark.filterwarnings("ignore:It appears your weights are not integers")  # lifelines
 @pytest.mark.parametrize("seed", [0, 1, 2, 7, 9, 16, 21, 31])
 def test_cox_weights_are_the_pair_by_pair_count(seed):
     (time, event, risk), options = tied_sample(seed)

@@ -43,7 +43,7 @@ def test_it_is_pecs_value_with_competing_events():
     assert result.estimate == pytest.approx(0.5265392, abs=1e-7)
 
 
-@pytest.mark.filterwarnings("ignore")  # lifelines, on weights that are not whole
+@pytest.mark.filterwarnings("ignore:It appears your weights are not integers")  # lifelines
 @pytest.mark.parametrize("strata", [1, 2, 15], ids=["no strata", "large strata", "small strata"])
 def test_every_mix_of_options_is_the_pair_by_pair_count(strata):
     lifelines = pytest.importorskip("lifelines")

@@ -78,7 +78,6 @@ def test_one_model_has_no_differences(show):
         show(RESULT.differences[:0])
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
 def test_the_manuals_example(tmp_path, monkeypatch):
     pytest.importorskip("sksurv")
     manual = Path(__file__).parents[2] / "book" / "manual" / "api.md"

@@ -183,7 +183,6 @@ def test_a_phones_copy_of_axes_of_categories():
     assert [label.get_text() for label in narrow.get_yticklabels()] == ["men", "women"]
 
 
-@pytest.mark.filterwarnings("error")
 def test_a_readers_unusual_figures_are_still_shown(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = Page("own")
@@ -228,7 +227,6 @@ def _every_public_figure(names):
     }
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("styled", [False, True])
 @pytest.mark.parametrize("name", ["Uno", "Uno's C, with weights from a Cox model of drop-out"])
 def test_every_public_figure_lies_within_the_page_that_savefig_writes(name, styled):

@@ -54,7 +54,6 @@ def three(model, tau):
     return [harrell(*scored, tau=tau), uno(*scored, tau=tau), gonen_heller(model)]
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("cohort", COHORTS)
 def test_simulated_studies_are_like_the_cohort(cohort):
     model = COHORTS[cohort]()

@@ -190,7 +190,6 @@ def test_a_function_cannot_change_what_the_others_see():
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("error")
 def test_workers_give_the_same_results_whatever_the_warning_filters():
     def noisy(time, event, risk):
         warnings.warn("unstable", stacklevel=1)

@@ -64,7 +64,6 @@ def test_against_a_loop_by_hand():
     assert list(result.differences)[:3] == ["first", "second", "measure"]
 
 
-@pytest.mark.filterwarnings("ignore")
 def test_every_kind_of_cox_model_agrees_and_is_left_unfitted():
     linear_model = pytest.importorskip("sksurv.linear_model")
     fitter = CoxPHFitter()
@@ -85,7 +84,6 @@ def test_a_forest_is_judged_by_its_risk_and_a_model_of_times_is_turned_round():
     assert table.loc["brier"].isna().to_dict() == {"forest": False, "times": True}
 
 
-@pytest.mark.filterwarnings("ignore")
 def test_a_stratified_model_is_ranked_by_its_risks():
     data = DATA.assign(a=np.sign(DATA["a"]))
     assert by_model(run({"m": CoxPHFitter(strata="a")}, data)).loc["harrell", "m"] > 0.55
@@ -121,7 +119,6 @@ def test_clusters_stay_whole_and_widen_the_intervals():
     assert_allclose(result.estimates["se"], run(models, repeats=3).estimates["se"], rtol=0.25)
 
 
-@pytest.mark.filterwarnings("ignore")
 def test_with_competing_events_only_a_cumulative_incidence_gets_a_brier_score():
     coding = {"event": "status", "event_value": 1, "competing_value": 2}
     result = run({"terms": TERMS, "lifelines": CoxPHFitter()}, CAUSES, **coding, censoring_by="1")
@@ -213,7 +210,6 @@ def test_a_score_from_0_to_1_gets_no_brier_score():
     assert_allclose(table["age"].drop("brier"), table["cox"].drop("brier"))
 
 
-@pytest.mark.filterwarnings("error")
 def test_the_note_says_when_numbers_were_taken_as_probabilities():
     assert "'f' were taken as probabilities" in run({"f": cox_function}).note
     assert "probabilities" not in run({"terms": TERMS}).note
@@ -335,7 +331,9 @@ def test_a_fold_that_another_model_fails_in_is_left_out_for_all(cluster):
         run(models, data, folds=2)
 
 
-@pytest.mark.filterwarnings("ignore")
+@pytest.mark.filterwarnings("ignore:'m' failed in fold 3")
+@pytest.mark.filterwarnings("ignore::lifelines.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning")
 def test_library_models_finish_with_a_rare_category():
     linear_model = pytest.importorskip("sksurv.linear_model")
     encode = make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough")
@@ -396,7 +394,6 @@ def test_refusals(models, options, message):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("centres", [None, 8, 15])
 def test_intervals_cover_on_pure_noise(centres):
     """Where refitting matters most. Each model's true C and AUC are 0.5."""

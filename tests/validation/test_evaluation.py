@@ -39,7 +39,6 @@ def test_a_constant_prediction_has_no_slope():
     assert_allclose(table["estimate"], [0.5, 0.5, np.nan])
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "fitter",
     [
@@ -51,6 +50,7 @@ def test_a_constant_prediction_has_no_slope():
     ],
     ids=lambda fitter: type(fitter).__name__,
 )
+@pytest.mark.filterwarnings("ignore:Approximating using `predict_survival_function`")  # lifelines
 def test_lifelines_models_point_the_right_way(fitter):
     fitter.fit(TRAIN[["time", "death", "bili"]], "time", "death")
     table = run(fitter)

@@ -54,6 +54,7 @@ def test_cross_validate_agrees_with_the_report(censoring_by, words):
     assert words in result.note
 
 
+@pytest.mark.filterwarnings("ignore:A few events dominate")  # in the overall C, which is not read
 @pytest.mark.parametrize("effect_on_dropout", [-0.8, 0.6])
 def test_the_auc_is_that_of_the_same_subjects_with_no_drop_out(effect_on_dropout):
     data, death = cohort(40_000, effect_on_dropout)
