@@ -51,7 +51,7 @@ def traced(cell):
 def listed(number):
     page = (ROOT / "book" / "manual" / "code.md").read_text("utf-8")
     section = page.partition("## The files behind Tables 1 to 3")[2].partition("\n## ")[0]
-    rows = re.findall(r"(?m)^\| (`.*?) \|.*\| ([\d, ]+) \|$", section)
+    rows = re.findall(r"(?m)^- (.*?): .*\((Table.*)\)\.$", section)
     cells = [files for files, tables in rows if str(number) in tables]
     return set(re.findall("`(.*?)`", " ".join(cells)))
 
