@@ -137,7 +137,7 @@ class Page:
 
         Give it a cell of its own. The book then treats that cell as Markdown.
         """
-        live.show(markdown)
+        live.show(markdown.strip("\n"))
 
     @staticmethod
     def solution() -> AbstractContextManager[None]:
