@@ -12,6 +12,7 @@ from concord._estimators.outcome import Outcome
 from concord._estimators.risk_groups import groups_of, in_groups
 from concord._kernels.arrays import Floats
 from concord._simulation.intervals.follow_up import FOLLOW_UP, YEARLY_HAZARD
+from concord._simulation.intervals.hard_designs import HARD_DESIGNS
 
 GROUPS = ("clusters", "strata", "centres", "pairs")
 _OTHER_DRAWS = 4  # besides the predictors: three times, and a group's effect
@@ -57,6 +58,8 @@ class StudyDesign:
     @property
     def hazard(self) -> float:
         """Of the event, for an average subject."""
+        if self.follow_up in HARD_DESIGNS:
+            return HARD_DESIGNS[self.follow_up].hazard
         return 1.0 if self.follow_up is None else YEARLY_HAZARD
 
     def draw(self, rng: np.random.Generator) -> Uncensored:
@@ -79,6 +82,11 @@ class StudyDesign:
         event_draw, dropout_draw, competing_draw = -log_ndtr(normals[:, :3].T)  # exponential
         group_draw = normals[:, 3]
         x = normals[:, _OTHER_DRAWS:]
+        if self.follow_up in HARD_DESIGNS:
+            course = HARD_DESIGNS[self.follow_up].course(x, self.coefficients, normals[:, 1])
+            time = event_draw / (self.hazard * np.exp(course.log_hazard_ratio))
+            outcome = Outcome(time, np.ones(size, bool), strata=course.strata)
+            return Uncensored(outcome, course.x, course.leaves)
 
         groups = self._group_count(size, cluster_size)
         group = np.arange(size) % groups

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from concord._estimators.calibration_curve import calibration_curve
+from concord._estimators.censoring_weights import with_usual_weights
+from concord._estimators.horizon import measures
 from concord._estimators.net_benefit import net_benefit_differences, net_benefits
 from concord._estimators.outcome import Outcome
 from concord._estimators.scoring import Prediction
@@ -13,6 +15,7 @@ from concord._estimators.status import Status, can_judge_at
 from concord._kernels.arrays import Floats
 from concord._models.assess import assess, refitted_slopes
 from concord._progress import progress
+from concord._simulation.intervals.hard_designs import HARD_DESIGNS
 from concord._simulation.intervals.replication import (
     COLUMNS,
     DEPEND_ON_CENSORING,
@@ -32,6 +35,7 @@ _AT_HORIZON = (
     "observed_expected",
     "calibration_slope",
 )
+_MAIN = ("auc", "brier", "observed_expected", "calibration_slope")
 _COMPARED = ("harrell", "uno", "auc", "brier", "scaled_brier")
 
 
@@ -40,10 +44,11 @@ def of_existing_models(study: Replication, replicates: int) -> Iterator[pd.DataF
     population = study.population
     predictions = _existing_models(study, population.design)
     seen = population.censored(study.dropout_rate)
+    intervals = _main if study.design.follow_up in HARD_DESIGNS else _validated
     truths = {
         (interval.measure, interval.quantity): interval.estimate
         for outcome in (population.outcome, seen)
-        for interval in _validated(study, outcome, predictions, population.design)
+        for interval in intervals(study, outcome, predictions, population.design)
         if (interval.measure in DEPEND_ON_CENSORING) == (outcome is seen)
     }
     rows = []
@@ -58,7 +63,7 @@ def of_existing_models(study: Replication, replicates: int) -> Iterator[pd.DataF
             ).outcome
         except NotFollowedError:
             continue
-        for interval in _validated(study, outcome, predictions, x):
+        for interval in intervals(study, outcome, predictions, x):
             truth = truths.get((interval.measure, interval.quantity), np.nan)
             rows.append((replicate, *interval, truth))
     yield pd.DataFrame(rows, columns=COLUMNS)
@@ -74,6 +79,22 @@ def _existing_models(study: Replication, x: Floats) -> list[Prediction]:
 
 def _risk(study: Replication, score: Floats) -> Floats:
     return -np.expm1(-study.design.hazard * study.horizon * np.exp(score))
+
+
+def _main(
+    study: Replication, outcome: Outcome, predictions: list[Prediction], x: Floats
+) -> Iterator[Interval]:
+    """Those of the larger model that the censoring weights bear on most."""
+    larger = predictions[1]
+    assessment = assess(outcome, [larger], study.horizon, study.horizon, ["uno"], _MAIN)
+    uno = assessment.results[0, "uno"]
+    yield Interval("uno", "value", uno.estimate, *uno.confidence_interval())
+    found = {name: measure for (_, name), measure in assessment.measures.items()}
+    ratio = "observed_expected"
+    usual = measures(outcome.with_usual_weights(), larger, study.horizon, [ratio])
+    found[with_usual_weights(ratio)] = usual[ratio]
+    for name, measure in found.items():
+        yield Interval(name, "value", measure.estimate, measure.lower, measure.upper)
 
 
 def _validated(

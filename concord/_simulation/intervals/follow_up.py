@@ -1,4 +1,4 @@
-"""Five ordinary patterns of follow-up, in years, in which censoring is related to risk.
+"""The five patterns of follow-up, in years, on which the procedure for drop-out was chosen.
 
 Each takes the true score in SDs and a standard normal draw, and gives the time of censoring.
 """

@@ -21,6 +21,7 @@ from concord._validation.optimism import cluster_df
 from concord._validation.row_order import canonical_order
 
 _POPULATION = 80  # subjects for each of a study's, to find the true values that they share
+_SMALLEST_POPULATION = 12  # the same, for a study that is too large for that
 # These depend on the censoring, so their true values are those of censored subjects.
 DEPEND_ON_CENSORING = ("harrell", "gonen_heller", "cox_slope")
 
@@ -53,7 +54,8 @@ class Replication:
     ) -> "Replication":
         resampling = np.random.default_rng(seed)
         (rng,) = resampling.spawn(1)
-        population = design.draw_population(min(_POPULATION * design.n, 250_000), rng)
+        size = max(min(_POPULATION * design.n, 250_000), _SMALLEST_POPULATION * design.n)
+        population = design.draw_population(size, rng)
         if censoring is None:
             rate = 1.0
         else:  # a subject is censored if the rate is above this ratio

@@ -10,6 +10,7 @@ from concord._simulation.intervals.designs import GROUPS, StudyDesign
 from concord._simulation.intervals.existing import of_existing_models
 from concord._simulation.intervals.fitted import of_fitted_models
 from concord._simulation.intervals.follow_up import FOLLOW_UP
+from concord._simulation.intervals.hard_designs import HARD_DESIGNS
 from concord._simulation.intervals.replication import COLUMNS, Replication
 from concord._simulation.streams import checked_seed
 from concord._validation.optimism import FEWEST_RESAMPLES
@@ -45,7 +46,10 @@ def simulate_intervals(
         The log hazard ratios of the base model's predictors, and of those that one step adds.
     follow_up
         In place of `censoring` and `dropout`: "discharge", "waves", "whole years", "straggler" or
-        "drift", which the chapter on coverage describes. The horizon is then five years.
+        "drift", which the chapter on coverage describes. The horizon is then five years. Or one of
+        its harder designs: "2 centres", "5 centres", "20 centres", "rare outcome", "useless
+        predictor" or "calendar year". For existing models, those give only the larger one's main
+        intervals, with "observed_expected_usual_weights" beside observed/expected.
     groups
         "clusters" of ten, who share a frailty and their first predictor; four "strata"; "centres"
         of twenty, which are both strata and clusters; or matched "pairs", as strata.
@@ -82,9 +86,11 @@ def simulate_intervals(
     elif censoring is not None or dropout:
         raise ValueError("`follow_up` says who is censored. Give no `censoring` or `dropout`.")
     else:
-        inputs.one_of(follow_up, "follow_up", tuple(FOLLOW_UP))
+        inputs.one_of(follow_up, "follow_up", (*FOLLOW_UP, *HARD_DESIGNS))
+    if follow_up in HARD_DESIGNS and (groups or competing):
+        raise ValueError(f"The design {follow_up!r} takes no `groups` or `competing` events.")
     design = StudyDesign(
-        n=inputs.number(n, "n", 40, 20_000, whole=True),
+        n=inputs.number(n, "n", 40, 100_000, whole=True),
         coefficients=np.append(inputs.numbers(base, "base"), inputs.numbers(added, "added")),
         groups=groups,
         competing=competing,
