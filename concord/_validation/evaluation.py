@@ -79,9 +79,9 @@ def evaluate(
     censoring_by
         How Uno's C and the measures at a horizon make up for drop-out, as in the report. By
         default, if the model's ranking predicts who drops out before `tau` or `horizon`, the
-        censoring weights come from Kaplan-Meier curves within groups of risk. If a sizeable group
-        is then not followed that long, the error gives the latest time that will do. Give terms for
-        a Cox model of drop-out, or "1" for the usual weights, from one curve for everyone.
+        censoring weights come from Kaplan-Meier curves within groups of risk, in each stratum. If a
+        sizeable group or stratum is not followed that long, the error gives the latest time that
+        will do. Give terms for a Cox model of drop-out, or "1" for the usual weights.
 
     Returns
     -------
