@@ -96,9 +96,9 @@ class GroupedWeights(CensoringWeights):
         return replace(self, rows=self.rows[rows])
 
 
-def in_groups(outcome: Outcome, groups: Integers) -> Outcome:
-    """The outcome, weighted within these groups of each stratum."""
-    curves = Curves(outcome.with_small_strata_pooled(), groups)
+def in_groups(outcome: Outcome, groups: Integers, strata: Integers | None = None) -> Outcome:
+    """The outcome, weighted within these groups of these strata, which may join its own."""
+    curves = Curves(replace(outcome, strata=strata), groups)
     return replace(outcome, censoring=GroupedWeights(curves, np.arange(len(groups))))
 
 

@@ -24,7 +24,7 @@ from scipy.stats import rankdata
 from concord._estimators import censoring, cox_fit, cox_tests, risk_groups
 from concord._estimators.harrell import HARRELL
 from concord._estimators.kaplan_meier import SMALLEST_STABLE_G
-from concord._estimators.outcome import Outcome, Tau
+from concord._estimators.outcome import MANY_SMALL_STRATA, Outcome, Tau
 from concord._estimators.scoring import Prediction, Scoring
 from concord._kernels.arrays import Flags, Floats, Integers
 from concord._models import design
@@ -36,6 +36,7 @@ from concord._models.terms import Term, as_list, parse_steps
 
 # The neighbouring groups of risk can stand in for up to this share of the subjects and the events.
 SIZEABLE = 0.1
+_DROPOUTS_IN_A_CLASS = 400  # of strata that share their groups of risk; enough for seven groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,8 +126,9 @@ class ScoredCohort:
             weighting = _within_groups(weighting, leaving, scores)
         elif weighting.strata_differ:
             one_group = np.zeros(len(outcome.time), int)
-            weighting = _with_reach(weighting, one_group)
-            weighting = replace(weighting, outcome=risk_groups.in_groups(outcome, one_group))
+            weighting = _with_reach(weighting, one_group, leaving.strata)
+            own_curves = risk_groups.in_groups(outcome, one_group, leaving.strata)
+            weighting = replace(weighting, outcome=own_curves)
         if self.censoring_by is None:
             return weighting
         return replace(weighting, outcome=_with_cox_weights(outcome, self.censoring_by, until))
@@ -198,17 +200,34 @@ def _by_stratum(leaving: Outcome) -> Iterator[tuple[Integers, Outcome]]:
         yield rows, stratum
 
 
+def _observed_and_expected(leaving: Outcome, strata: Integers) -> tuple[Floats, Floats]:
+    """Each stratum's drop-outs, and the number to expect if all had the same follow-up."""
+    moment = np.unique(leaving.time, return_inverse=True)[1]
+    at_risk = np.bincount(moment)[::-1].cumsum()[::-1]
+    hazard = np.cumsum(np.bincount(moment, leaving.event) / at_risk)
+    return np.bincount(strata, leaving.event), np.bincount(strata, hazard[moment])
+
+
 def _strata_differ(leaving: Outcome) -> bool:
     """The log-rank test of drop-out, in its form Σ (O - E)² / E, which takes any number of them."""
     if leaving.strata is None or leaving.entry is not None:
         return False
-    moment = np.unique(leaving.time, return_inverse=True)[1]
-    at_risk = np.bincount(moment)[::-1].cumsum()[::-1]
-    hazard = np.cumsum(np.bincount(moment, leaving.event) / at_risk)
-    observed = np.bincount(leaving.strata, leaving.event)
-    expected = np.bincount(leaving.strata, hazard[moment])
+    observed, expected = _observed_and_expected(leaving, leaving.strata)
     terms = (observed - expected)[expected > 0] ** 2 / expected[expected > 0]
     return len(terms) > 1 and bool(chdtrc(len(terms) - 1, terms.sum()) < LEVEL)
+
+
+def _classes_of_strata(leaving: Outcome) -> Integers | None:
+    """Many strata would each have too few groups, so those with like rates of drop-out join."""
+    if leaving.strata is None or leaving.strata.max() + 1 < MANY_SMALL_STRATA:
+        return leaving.strata
+    observed, expected = _observed_and_expected(leaving, leaving.strata)
+    # Strata of one rate stay together, so that their order does not matter.
+    rate = np.unique((observed / expected.clip(1e-9)).round(9), return_inverse=True)[1]
+    dropouts = np.bincount(rate, observed)
+    classes = (dropouts.cumsum() - dropouts / 2) / dropouts.sum()
+    count = max(dropouts.sum() // _DROPOUTS_IN_A_CLASS, 1)
+    return np.unique(np.floor(classes * count), return_inverse=True)[1][rate][leaving.strata]
 
 
 def _check(leaving: Outcome, scores: Floats) -> Check:
@@ -236,6 +255,7 @@ def _within_groups(usual: Weighting, leaving: Outcome, scores: Floats) -> Weight
     """One grouping serves all the scores: that by the sum of them that best predicts drop-out."""
     outcome = usual.outcome
     until = usual.until
+    leaving = replace(leaving, strata=_classes_of_strata(leaving))
     leaves_sooner = np.zeros(len(scores))
     groups, joined = np.zeros((2, len(scores)), int)
     for rows, stratum in _by_stratum(leaving):
@@ -250,20 +270,22 @@ def _within_groups(usual: Weighting, leaving: Outcome, scores: Floats) -> Weight
     # A score may run either way, so the events say which end of it has the high risk.
     scoring = Scoring(outcome.with_small_strata_pooled(), Prediction(leaves_sooner))
     c = scoring.estimates(HARRELL, until, with_se=False).estimate[0]
-    weighting = replace(_with_reach(usual, groups), high_risk_leave_sooner=bool(c > 0.5))
+    weighting = replace(
+        _with_reach(usual, groups, leaving.strata), high_risk_leave_sooner=bool(c > 0.5)
+    )
     if not joined.any() and not usual.strata_differ:  # one group's curve is the usual one
         return weighting
-    return replace(weighting, outcome=risk_groups.in_groups(outcome, joined))
+    return replace(weighting, outcome=risk_groups.in_groups(outcome, joined, leaving.strata))
 
 
-def _with_reach(weighting: Weighting, groups: Integers) -> Weighting:
+def _with_reach(weighting: Weighting, groups: Integers, strata: Integers | None) -> Weighting:
     """With the times at which a sizeable part of the cohort is in groups that thin out, or end."""
     until = weighting.until
 
     def first_sizeable(times: Floats, shares: Floats) -> float:
         return float(times.min(where=(shares > SIZEABLE) & (times < until), initial=np.inf))
 
-    curves = risk_groups.Curves(weighting.outcome.with_small_strata_pooled(), groups)
+    curves = risk_groups.Curves(replace(weighting.outcome, strata=strata), groups)
     thin = risk_groups.beyond_reach(curves, SMALLEST_STABLE_G - 1e-12, until)
     gone = risk_groups.beyond_reach(curves, 0, until)
     followed_until = first_sizeable(gone.times, np.maximum(gone.subjects, gone.events))

@@ -50,6 +50,17 @@ def test_the_main_intervals_cover_under_ordinary_follow_up_in_small_studies_and_
     assert (table.groupby("measure")["coverage"].mean() >= 0.92).all()
 
 
+def test_the_weights_hold_in_strata_and_for_a_rare_outcome(results):
+    table = results("coverage_harder").set_index("design")
+    mended = table.drop(["useless predictor", "calendar year"])
+    assert len(mended) == 5 and not mended["refused"].any()
+    main = mended[["uno", "auc", "brier", "observed_expected", "calibration_slope"]]
+    assert (main >= 0.9).all(axis=None)
+    # The shortfall that the chapter states, and the value that the report gives beside it.
+    misled = table.loc["useless predictor"]
+    assert misled["observed_expected"] < 0.9 <= misled["observed_expected_usual_weights"]
+
+
 def test_tiny_studies_rerun_with_no_findings(rerun):
     tiny = {"advice_sizes": [10], "sample_sizes": [10], "event_counts": [5]}
     run = rerun("coverage", censoring_rates=[0.8], predictor_counts=[2], replicates=20, **tiny)

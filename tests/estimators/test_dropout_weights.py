@@ -164,7 +164,7 @@ def grouped_study(seed, **options):
     outcome, risk = study(seed)
     groups = np.digitize(outcome.censoring.predictors[:, 0], [-0.4, 0.4])
     tied = np.ceil(outcome.time * 20) / 20
-    return in_groups(replace(outcome, time=tied, **options), groups), risk
+    return in_groups(replace(outcome, time=tied, **options), groups, options.get("strata")), risk
 
 
 @pytest.mark.parametrize("seed", range(8))

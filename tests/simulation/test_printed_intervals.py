@@ -41,7 +41,9 @@ def test_a_stack_is_bootstrapped_as_each_of_its_samples_would_be(groups, competi
     design = StudyDesign(120, np.array([0.6, 0.4]), groups, competing, dropout=-0.5)
     rng = np.random.default_rng(0)
     drawn = [design.draw(rng) for _ in range(2)]
-    outcomes = [in_groups(s.censored(0.5), (s.design[:, 0] > 0) * 1) for s in drawn]
+    outcomes = [
+        in_groups(s.censored(0.5), (s.design[:, 0] > 0) * 1, s.outcome.strata) for s in drawn
+    ]
 
     def optimisms(outcome, x, rng):
         causes = by_cause(outcome.with_usual_weights())
@@ -216,6 +218,7 @@ def test_corrected_values_and_changes_cover_and_are_not_too_wide(added):
         ({"added": []}, "added"),
         ({"follow_up": "waves"}, "Give no `censoring`"),
         ({"censoring": None}, "censoring"),
+        ({"censoring": None, "follow_up": "2 centres", "groups": "pairs"}, "takes no `groups`"),
     ],
 )
 def test_refusals(bad, message):

@@ -83,12 +83,27 @@ def test_every_measure_is_unbiased_in_strata_of_unlike_follow_up(dependence):
     assert (errors_in_ses([table for _, table in studies], truth).abs() < 0.65).all()
 
 
+def test_many_strata_share_their_groups_with_those_of_like_follow_up():
+    """With two groups in each stratum of 25, the slope was a whole SE too steep."""
+
+    def study(seed):
+        rng = np.random.default_rng(seed)
+        centre = np.arange(1000) % 40
+        x = rng.normal(size=1000)
+        rate = 0.06 * np.exp(0.8 * x)
+        leaves = rng.exponential(8 / np.exp(0.5 * x + centre / 40))
+        return seen(rng.exponential(1 / rate), leaves, centre=centre, risk=-np.expm1(-5 * rate))
+
+    truth = pd.Series({"observed_expected": 1, "calibration_slope": 1})
+    assert (errors_in_ses([validated(study(s))[1] for s in range(30)], truth).abs() < 0.65).all()
+
+
 def test_the_others_stand_in_for_a_stratum_whose_follow_up_ends_early():
     # The third stratum's last subject stands for three, shared among the four who outlast it.
     time = np.array([1.0, 4, 6, 6, 7, 0.5, 2, 3])
     event = np.array([1, 1, 0, 0, 0, 0, 0, 0], bool)
     outcome = Outcome(time, event, strata=np.array([0, 0, 0, 1, 1, 2, 2, 2]))
-    status = Status(in_groups(outcome, np.zeros(8, int)), 5)
+    status = Status(in_groups(outcome, np.zeros(8, int), outcome.strata), 5)
     assert 8 * status.weight == pytest.approx([1, 1.75, 1.75, 1.75, 1.75, 0, 0, 0])
 
 

@@ -9,7 +9,7 @@ from scipy.special import log_ndtr, ndtri
 from scipy.stats import qmc
 
 from concord._estimators.outcome import Outcome
-from concord._estimators.risk_groups import groups_of, in_groups
+from concord._estimators.risk_groups import GroupedWeights, in_groups
 from concord._kernels.arrays import Floats
 from concord._simulation.intervals.follow_up import FOLLOW_UP, YEARLY_HAZARD
 from concord._simulation.intervals.hard_designs import HARD_DESIGNS
@@ -139,6 +139,9 @@ def stacked(outcomes: Sequence[Outcome]) -> Outcome:
             parts = [codes + k * (codes.max() + 1) for k, codes in enumerate(parts)]
         columns[name] = np.concatenate(parts)
     stack = Outcome(**columns, samples=len(outcomes))
-    if outcomes[0].has_usual_weights:
+    kinds = [outcome.censoring for outcome in outcomes]
+    curves = [kind.curves for kind in kinds if isinstance(kind, GroupedWeights)]
+    if not curves:
         return stack
-    return in_groups(stack, np.concatenate([groups_of(outcome) for outcome in outcomes]))
+    strata = stacked([each.outcome.with_usual_weights() for each in curves]).strata
+    return in_groups(stack, np.concatenate([each.groups for each in curves]), strata)

@@ -10,10 +10,11 @@ from concord._estimators.censoring_weights import with_usual_weights
 from concord._estimators.horizon import measures
 from concord._estimators.net_benefit import net_benefit_differences, net_benefits
 from concord._estimators.outcome import Outcome
+from concord._estimators.registry import ESTIMATORS
 from concord._estimators.scoring import Prediction
 from concord._estimators.status import Status, can_judge_at
 from concord._kernels.arrays import Floats
-from concord._models.assess import assess, refitted_slopes
+from concord._models.assess import Assessment, assess, refitted_slopes
 from concord._progress import progress
 from concord._simulation.intervals.hard_designs import HARD_DESIGNS
 from concord._simulation.intervals.replication import (
@@ -43,14 +44,13 @@ def of_existing_models(study: Replication, replicates: int) -> Iterator[pd.DataF
     """Each study validates the same two models, so they share their true values."""
     population = study.population
     predictions = _existing_models(study, population.design)
-    seen = population.censored(study.dropout_rate)
     intervals = _main if study.design.follow_up in HARD_DESIGNS else _validated
-    truths = {
-        (interval.measure, interval.quantity): interval.estimate
-        for outcome in (population.outcome, seen)
-        for interval in intervals(study, outcome, predictions, population.design)
-        if (interval.measure in DEPEND_ON_CENSORING) == (outcome is seen)
-    }
+    true = list(intervals(study, population.outcome, predictions, population.design))
+    if intervals is _validated:  # these replace the values in uncensored subjects
+        seen = population.censored(study.dropout_rate)
+        of_seen = [name for name in DEPEND_ON_CENSORING if name in ESTIMATORS]
+        true += _of_larger_model(assess(seen, predictions, study.horizon, None, of_seen))
+    truths = {(interval.measure, interval.quantity): interval.estimate for interval in true}
     rows = []
     for replicate in progress(range(replicates), "Simulating"):
         outcome, x = study.draw()
@@ -104,6 +104,18 @@ def _validated(
     # With strata, the true values at a horizon would depend on which strata there are.
     horizon = study.horizon if outcome.strata is None else None
     assessment = assess(outcome, predictions, study.horizon, horizon, measures=_AT_HORIZON)
+    yield from _of_larger_model(assessment)
+    uno = subgroup_c(*np.array(in_subgroup(outcome, predictions[1].ranking, x, study.horizon)))
+    yield Interval("subgroup_uno", "value", uno.estimate, float(uno.lower), float(uno.upper))
+    if horizon is not None:
+        base_risk, larger_risk = (np.asarray(prediction.probability) for prediction in predictions)
+        yield from _at_risk(
+            Status(outcome, horizon), base_risk, larger_risk, _risk(study, np.zeros(1)).item()
+        )
+
+
+def _of_larger_model(assessment: Assessment) -> Iterator[Interval]:
+    """Its values, and their differences from the base model's."""
     larger = [row for row in assessment.table.to_dict("records") if row["step"] == 1]
     for row in larger:
         yield Interval(row["estimator"], "value", row["estimate"], row["lower"], row["upper"])
@@ -114,14 +126,6 @@ def _validated(
             yield Interval(name, "value", measure.estimate, measure.lower, measure.upper)
     for row in assessment.differences([(0, 1)], _COMPARED).to_dict("records"):
         yield Interval(row["estimator"], "difference", row["estimate"], row["lower"], row["upper"])
-
-    uno = subgroup_c(*np.array(in_subgroup(outcome, predictions[1].ranking, x, study.horizon)))
-    yield Interval("subgroup_uno", "value", uno.estimate, float(uno.lower), float(uno.upper))
-    if horizon is not None:
-        base_risk, larger_risk = (np.asarray(prediction.probability) for prediction in predictions)
-        yield from _at_risk(
-            Status(outcome, horizon), base_risk, larger_risk, _risk(study, np.zeros(1)).item()
-        )
 
 
 def _at_risk(status: Status, base: Floats, larger: Floats, risk: float) -> Iterator[Interval]:
