@@ -47,6 +47,7 @@ class Weighting:
     check: Check
     until: float  # the last time that is scored
     strata_differ: bool = False  # in their follow-up
+    strata_in_classes: bool = False  # which share their groups of risk
     high_risk_leave_sooner: bool = False
     # If a sizeable part of the cohort is not followed to `until`: when its follow-up ends.
     followed_until: float = np.inf
@@ -200,7 +201,7 @@ def _by_stratum(leaving: Outcome) -> Iterator[tuple[Integers, Outcome]]:
         yield rows, stratum
 
 
-def _observed_and_expected(leaving: Outcome, strata: Integers) -> tuple[Floats, Floats]:
+def _observed_and_expected(leaving: Outcome, strata: Integers) -> tuple[np.ndarray, np.ndarray]:
     """Each stratum's drop-outs, and the number to expect if all had the same follow-up."""
     moment = np.unique(leaving.time, return_inverse=True)[1]
     at_risk = np.bincount(moment)[::-1].cumsum()[::-1]
@@ -217,17 +218,15 @@ def _strata_differ(leaving: Outcome) -> bool:
     return len(terms) > 1 and bool(chdtrc(len(terms) - 1, terms.sum()) < LEVEL)
 
 
-def _classes_of_strata(leaving: Outcome) -> Integers | None:
+def _classes(leaving: Outcome, strata: Integers) -> Integers:
     """Many strata would each have too few groups, so those with like rates of drop-out join."""
-    if leaving.strata is None or leaving.strata.max() + 1 < MANY_SMALL_STRATA:
-        return leaving.strata
-    observed, expected = _observed_and_expected(leaving, leaving.strata)
+    observed, expected = _observed_and_expected(leaving, strata)
     # Strata of one rate stay together, so that their order does not matter.
     rate = np.unique((observed / expected.clip(1e-9)).round(9), return_inverse=True)[1]
     dropouts = np.bincount(rate, observed)
     classes = (dropouts.cumsum() - dropouts / 2) / dropouts.sum()
     count = max(dropouts.sum() // _DROPOUTS_IN_A_CLASS, 1)
-    return np.unique(np.floor(classes * count), return_inverse=True)[1][rate][leaving.strata]
+    return np.unique(np.floor(classes * count), return_inverse=True)[1][rate][strata]
 
 
 def _check(leaving: Outcome, scores: Floats) -> Check:
@@ -255,7 +254,9 @@ def _within_groups(usual: Weighting, leaving: Outcome, scores: Floats) -> Weight
     """One grouping serves all the scores: that by the sum of them that best predicts drop-out."""
     outcome = usual.outcome
     until = usual.until
-    leaving = replace(leaving, strata=_classes_of_strata(leaving))
+    if leaving.strata is not None and leaving.strata.max() + 1 >= MANY_SMALL_STRATA:
+        leaving = replace(leaving, strata=_classes(leaving, leaving.strata))
+        usual = replace(usual, strata_in_classes=True)
     leaves_sooner = np.zeros(len(scores))
     groups, joined = np.zeros((2, len(scores)), int)
     for rows, stratum in _by_stratum(leaving):
