@@ -394,6 +394,7 @@ def test_refusals(models, options, message):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.* ranks the subjects backwards")  # as noise can, by chance
 @pytest.mark.parametrize("centres", [None, 8, 15])
 def test_intervals_cover_on_pure_noise(centres):
     """Where refitting matters most. Each model's true C and AUC are 0.5."""
