@@ -182,15 +182,12 @@ def _publish(command: str, values: dict[str, dict[str, Any]], out: Path, **flags
 
     out = out.expanduser()
     try:
-        publish(command, values, out, **flags)
+        page = publish(command, values, out, **flags)
     except NotebookError as error:
         # The message names Python's arguments, and this reader has only the notebook's parameters.
         names = parameters.declared(sources.read_notebook(error.notebook))
         raise ValueError(f"{error.place}: {as_parameters(error.reason, names)}") from None
-    page = "index"
-    if command == "run" and not set(values) & set(sources.notebook_names()):
-        [page] = values  # no menu leads to a chapter that `_toc.yml` does not list
-    message = f"Open {out / 'html' / page}.html"
+    message = f"Open {page}"
     if flags.get("pdf"):
         message += f" or {out / PDF}"
     click.echo(message)

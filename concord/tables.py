@@ -18,6 +18,7 @@ __all__ = ["beside_published", "by_estimator", "published", "rounded", "stored_p
 def rounded(value: float) -> str:
     """A number to three decimals, rounded as by hand. Python itself would print 0.562 here.
 
+    >>> from concord.tables import rounded
     >>> rounded(9 / 16)
     '0.563'
     """

@@ -11,6 +11,7 @@ def is_current(out):
         return False
     if manifest["command"] != "build" or manifest["versions"] != output.versions():
         return False
+    sources.look_again()
     fingerprint = sources.fingerprint()
     for name in sources.notebook_names():
         record = manifest["notebooks"].get(name, {})

@@ -39,8 +39,8 @@ def publish(
     pdf: bool = False,
     strict: bool = False,
     afresh: bool = False,
-) -> None:
-    """Write the pages of the notebooks in `given`, with their checked values, to `out`.
+) -> Path:
+    """Write the pages of the notebooks in `given` to `out`, and return the one to open.
 
     `run` adds to what `out` holds: there, the other notebooks keep their parameters, and a whole
     book stays a whole book.
@@ -70,8 +70,9 @@ def publish(
         listed = list(records)
         if command == "build":
             records = dict(sorted(records.items()))
-            listed = [*given, *sources.notebook_names()]
-        chapters = {n: _chapter(n, records[n], finished) for n in records if n in listed}
+            listed = sources.notebook_names()
+        shown = [name for name in records if name in listed or name in given]
+        chapters = {name: _chapter(name, records[name], finished) for name in shown}
         if afresh:
             shutil.rmtree(out / book.STAGE, ignore_errors=True)
         _compile(chapters, out, finished, whole=command == "build", strict=strict)
@@ -81,6 +82,8 @@ def publish(
         output.install(finished, out, manifest | {"packages": runs.packages()})
     if print_error:
         raise ValueError(f"The book is in {out / 'html'}, but with no PDF: {print_error}")
+    unlisted = [name for name in given if name not in listed]  # no menu leads to it
+    return out / "html" / f"{unlisted[0] if unlisted else 'index'}.html"
 
 
 def publish_report(values: Mapping[str, Any], out: Path) -> None:

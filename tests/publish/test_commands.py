@@ -181,7 +181,7 @@ def hanging(command, out, tmp_path):
 def test_stopping_leaves_no_process_and_earlier_output_whole(hanging, out, survivors, stop):
     process, before = hanging
     family = process.children(recursive=True)
-    assert len(family) == 2
+    assert len(family) >= 2  # a kernel, its worker and, from Python 3.14, a tracker of locks
     process.send_signal(stop)
     assert process.wait(60) == 130
     assert survivors(family) == []
