@@ -137,7 +137,7 @@ def module_files() -> list[Path]:
 
 def fingerprint() -> str:
     """A hash of all that the book is made from: the module, notebooks, pages and configuration."""
-    paths = {ROOT / "_config.yml", ROOT / "_toc.yml", *notebooks().values()}
+    paths = {ROOT / "_config.yml", ROOT / "_toc.yml", *ROOT.glob("notebooks/*.ipynb")}
     paths |= {path for path in files().values() if path.is_relative_to(ROOT / "book")}
     return digest([*paths, *module_files()])
 
