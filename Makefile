@@ -6,7 +6,8 @@ CHECK_VERSION := import platform, sys; \
 	sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13 if is_intel_mac else 14))
 BIN := .venv/bin
 # A worker for each core, so each keeps to one thread.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist worksteal
+# The tests start Python hundreds of times, so they let it keep its compiled modules.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --dist worksteal
 
 .PHONY: book test test-quick lint
 

@@ -82,36 +82,33 @@ def clone(built_clone, tmp_path):
     return shutil.copytree(built_clone, tmp_path / "clone")
 
 
-def test_edits_of_prose_run_nothing_and_leave_nothing_stale(clone):
+def test_each_kind_of_edit_does_only_what_it_must_and_leaves_nothing_stale(clone):
     study = clone / "notebooks" / "study.ipynb"
-    build(clone)  # in its new place
+    assert "3 in all" in page(clone, "mine")
+    assert r"\text{if x}" in page(clone, "mine")
+    assert build(clone)[0] == ""  # in its new place
     untouched = clone / "_build" / ".concord" / "_build" / "html" / "mine.html"
     written = untouched.stat().st_mtime_ns
     replace(study, "A third is", "One third is")  # in a `Page.prose` cell
     assert build(clone)[0] == ""
     assert untouched.stat().st_mtime_ns == written
     assert "One third is 333.33" in page(clone, "study")
+
+    replace(study, "replicates / 3", "replicates / 4")
+    (clone / "notebooks" / "patients.csv").write_text(f"{ROW}\n" * 2)
+    assert build(clone)[0] == "2 notebooks"  # and not the third
+    assert "A third is 250.0" in page(clone, "index")
+    assert "6 in all" in page(clone, "mine")
+    assert_equals_a_build_from_nothing(clone)
+
+    # These show on other pages than the one that is edited.
     replace(clone / "notebooks" / "report.ipynb", "uno2011", "harrell1982")
     assert build(clone)[0] == ""
     assert "Harrell" in page(clone, "references")
-    assert_equals_a_build_from_nothing(clone)
-
     replace(study, "# A study", "# A new title")
     replace(clone / "notebooks" / "mine.ipynb", "![A dot](dot.svg)", "[A dot](dot.svg)")
     assert build(clone)[0] == ""
-    assert "A new title" in page(clone, "mine")
-    assert_equals_a_build_from_nothing(clone)
-
-
-def test_an_edit_of_code_or_of_an_input_runs_that_notebook_alone(clone):
-    assert "3 in all" in page(clone, "mine")
-    assert r"\text{if x}" in page(clone, "mine")
-    replace(clone / "notebooks" / "study.ipynb", "replicates / 3", "replicates / 4")
-    assert build(clone)[0] == "study"
-    assert "A third is 250.0" in page(clone, "index")
-    (clone / "notebooks" / "patients.csv").write_text(f"{ROW}\n" * 2)
-    assert build(clone)[0] == "mine"
-    assert "6 in all" in page(clone, "mine")
+    assert "A new title" in page(clone, "report")
     assert_equals_a_build_from_nothing(clone)
 
 

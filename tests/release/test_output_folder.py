@@ -1,19 +1,36 @@
 """`concord run` adds to a folder that a release wrote, and loses nothing that it holds."""
 
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
+import yaml
 
+from concord._publish import sources
 from tests.release.releases import LATEST, RELEASES, unpacked
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """Today's book without its manual, which is slow to compile and quotes no notebook."""
+    folder = tmp_path_factory.mktemp("clone")
+    for name in sources.FOLDERS:
+        shutil.copytree(sources.ROOT / name, folder / name)
+    shutil.copy(sources.ROOT / "_config.yml", folder)
+    contents, _ = sources.contents()
+    for part in contents["parts"]:
+        part["chapters"] = [entry for entry in part["chapters"] if "manual/" not in entry["file"]]
+    (folder / "_toc.yml").write_text(yaml.safe_dump(contents))
+    return folder
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("release", "stored"), [*((release, "book") for release in RELEASES), (LATEST, "run")]
 )
-def test_running_into_a_stored_folder_keeps_it_whole(release, stored, tmp_path):
+def test_running_into_a_stored_folder_keeps_it_whole(release, stored, clone, tmp_path):
     files = unpacked(release, stored)
     files["results/my_notes.txt"] = b"A reader's own file."
     for name, content in files.items():
@@ -21,7 +38,7 @@ def test_running_into_a_stored_folder_keeps_it_whole(release, stored, tmp_path):
         (tmp_path / name).write_bytes(content)
 
     run = ["run", "auroc", "-p", "marker", "protime", "--out", tmp_path]
-    subprocess.run([sys.executable, "-m", "concord", *run], check=True)
+    subprocess.run([sys.executable, "-m", "concord", *run], check=True, cwd=clone)
 
     before = json.loads(files["manifest.json"])
     after = json.loads((tmp_path / "manifest.json").read_bytes())
