@@ -11,8 +11,10 @@ from nbformat.v4 import new_markdown_cell, new_output
 
 from concord._publish import claims, sources, stored
 
-# nbconvert's form for a citation, which reads as its text in any notebook program.
-CITATION = re.compile(r'<cite data-cite-(?P<style>[tp])="(?P<keys>[^"]+)">(?P<text>.*?)</cite>')
+# nbconvert's form for a citation, which reads as its text in any notebook program. Not as `code`.
+CITATION = re.compile(
+    r'(?<!`)<cite data-cite-(?P<style>[tp])="(?P<keys>[^"]+)">(?P<text>.*?)</cite>'
+)
 FOLD = "<details><summary>Show solution</summary>"  # how `Page.solution` starts its output
 _LINK = re.compile(
     r"(?<!!)\[(?P<text>[^\[\]]*)\]\((?:(?P<page>[\w/.-]+)\.(?:md|ipynb)|(?=#))(?:#[^)]*)?\)"

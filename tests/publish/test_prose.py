@@ -3,7 +3,7 @@ import re
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from concord._publish import pages, sources
+from concord._publish import pages, prose, sources
 from concord._publish.claims import fill
 
 VALUES = {"bias": "-0.0321", "none": "nan", "a.ipynb::word": "'-*so*'", "count": "1234.6"}
@@ -239,3 +239,8 @@ def test_neighbouring_folded_cells_become_one():
     pages.join_folded(notebook)
     assert [cell.source for cell in notebook.cells] == ["a\n\nb", "c", "d", "e", "f"]
     assert [output.text for output in notebook.cells[0].outputs] == ["a", "b"]
+
+
+def test_a_citation_is_made_unless_it_is_shown_as_code():
+    cite = '<cite data-cite-t="cox1972">Cox (1972)</cite>'
+    assert prose.as_myst(f"{cite} is `{cite}`.") == f"{{cite:t}}`cox1972` is `{cite}`."
