@@ -52,13 +52,13 @@ def test_the_main_intervals_cover_under_ordinary_follow_up_in_small_studies_and_
 
 def test_the_weights_hold_in_strata_and_for_a_rare_outcome(results):
     table = results("coverage_harder").set_index("design")
-    mended = table.drop(["useless predictor", "calendar year"])
+    mended = table.drop(["useless predictor", "useless date", "calendar year"])
     assert len(mended) == 5 and not mended["refused"].any()
     main = mended[["uno", "auc", "brier", "observed_expected", "calibration_slope"]]
     assert (main >= 0.9).all(axis=None)
-    # The shortfall that the chapter states, and the value that the report gives beside it.
-    misled = table.loc["useless predictor"]
-    assert misled["observed_expected"] < 0.9 <= misled["observed_expected_usual_weights"]
+    # The shortfalls that the chapter states, and the value that the report gives beside them.
+    for _, misled in table.loc[["useless predictor", "useless date"]].iterrows():
+        assert misled["observed_expected"] < 0.9 <= misled["observed_expected_usual_weights"]
 
 
 def test_tiny_studies_rerun_with_no_findings(rerun):

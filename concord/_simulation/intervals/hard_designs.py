@@ -50,6 +50,11 @@ def _useless_predictor(x: Floats, coefficients: Floats, draw: Floats) -> Course:
     return Course(x, x @ coefficients - x[:, 1] * coefficients[1], np.minimum(leaves, 10))
 
 
+def _useless_date(x: Floats, coefficients: Floats, draw: Floats) -> Course:
+    """The same, but that predictor is the date of entry, which leaves 10 years to 1."""
+    return _useless_predictor(x, coefficients, draw)._replace(leaves=10 - 9 * ndtr(x[:, 1]))
+
+
 def _calendar_year(x: Floats, coefficients: Floats, draw: Floats) -> Course:
     """The second predictor is the date of entry, from 14 years before follow-up closes to 2."""
     return Course(x, x @ coefficients, 14 - 12 * ndtr(x[:, 1]))
@@ -61,5 +66,6 @@ HARD_DESIGNS = {
     "20 centres": HardDesign(0.04, partial(_centres, count=20)),
     "rare outcome": HardDesign(0.0015, _rare_outcome),
     "useless predictor": HardDesign(0.06, _useless_predictor),
+    "useless date": HardDesign(0.06, _useless_date),
     "calendar year": HardDesign(0.06, _calendar_year),
 }

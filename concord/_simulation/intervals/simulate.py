@@ -48,8 +48,8 @@ def simulate_intervals(
         In place of `censoring` and `dropout`: "discharge", "waves", "whole years", "straggler" or
         "drift", which the chapter on coverage describes. The horizon is then five years. Or one of
         its harder designs: "2 centres", "5 centres", "20 centres", "rare outcome", "useless
-        predictor" or "calendar year". For existing models, those give only the larger one's main
-        intervals, with "observed_expected_usual_weights" beside observed/expected.
+        predictor", "useless date" or "calendar year". For existing models, those give only the
+        larger one's main intervals, and "observed_expected_usual_weights".
     groups
         "clusters" of ten, who share a frailty and their first predictor; four "strata"; "centres"
         of twenty, which are both strata and clusters; or matched "pairs", as strata.
