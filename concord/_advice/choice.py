@@ -93,7 +93,7 @@ def choose(outcome: Outcome, tau: float | None = None) -> Choice:
 def choose_with_weights(fits: Fits, tau: float | None = None) -> tuple[Choice, Weighting]:
     """The same choice, followed by the drop-out procedure, which may shorten a default horizon."""
     choice = choose(fits[0].outcome, tau)
-    only_c = replace(ScoredCohort.of_fits([fits]), latest_risk=0)
+    only_c = replace(ScoredCohort.of_fits([fits]), latest_risk=0)  # no risks, so no time for them
     times, (weighting,), _ = times_and_weights([only_c], Times(tau))
     return choice._replace(tau=times.tau), weighting
 
