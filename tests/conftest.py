@@ -46,3 +46,31 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(scope="session")
+def only_tab(browser):
+    """Opening a tab costs Chromium as much as loading a page, so the tests take turns with one."""
+    with browser.new_context(offline=True, permissions=["clipboard-read"]) as context:
+        yield context.new_page()
+
+
+@pytest.fixture
+def tab(only_tab):
+    """A laptop's tab with no network. An error in a script fails the test, as does any request."""
+    faults = []
+    listeners = {
+        "requestfailed": lambda request: faults.append(request.url),
+        "request": lambda r: r.url.startswith(("file:", "data:", "blob:")) or faults.append(r.url),
+        "pageerror": lambda error: faults.append(error.message),
+        "console": lambda said: said.type == "error" and faults.append(said.text),
+    }
+    only_tab.goto("about:blank")
+    only_tab.set_viewport_size({"width": 1280, "height": 700})
+    only_tab.emulate_media(media="screen", color_scheme="light")
+    for event, listener in listeners.items():
+        only_tab.on(event, listener)
+    yield only_tab
+    for event, listener in listeners.items():
+        only_tab.remove_listener(event, listener)
+    assert faults == []

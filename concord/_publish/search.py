@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bs4 import BeautifulSoup, Tag
 
+_ARTICLE = re.compile(r"<article.*</article>", re.S)  # the menus are much of a page
 _UNSEARCHED = "script, style, details, .headerlink, div.math, .dataframe *"
 _HEADINGS = "article :is(section > :is(h1, h2, h3), dt[id])"
 
@@ -21,7 +22,7 @@ def write_index(site: Path, pages: list[Path], memo: Path) -> None:
     current = {}
     index = {}
     for path in pages:
-        html = path.read_text("utf-8")
+        html = "".join(_ARTICLE.findall(path.read_text("utf-8")))
         key = hashlib.sha256(html.encode()).hexdigest()
         current[key] = known[key] if key in known else _sections(BeautifulSoup(html, "html.parser"))
         if current[key]:

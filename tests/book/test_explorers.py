@@ -17,18 +17,12 @@ PAGES = {"threshold": "classifier", "pairs": "censored_times", "sampling": "esti
 
 
 @pytest.fixture
-def visit(browser):
-    faults = []
-    with browser.new_context(offline=True) as context:
+def visit(tab):
+    def visit(path):
+        tab.goto(path.as_uri())
+        return tab
 
-        def visit(path):
-            page = context.new_page()
-            page.on("pageerror", lambda error: faults.append(error.message))
-            page.goto(path.as_uri())
-            return page
-
-        yield visit
-    assert faults == []
+    return visit
 
 
 @pytest.fixture

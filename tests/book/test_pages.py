@@ -69,31 +69,24 @@ def test_images_are_described(path):
 
 
 @pytest.mark.parametrize("path", [*PAGES, "genindex"], indirect=True)
-def test_page_works_offline_on_a_phone_and_its_code_fits_a_laptop(browser, path):
-    faults = []
-    with browser.new_context(viewport={"width": 390, "height": 700}, offline=True) as context:
-        page = context.new_page()
-        page.on("requestfailed", lambda request: faults.append(request.url))
-        page.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-        page.goto(path.as_uri())
-        page.evaluate("window.MathJax?.startup?.promise")
+def test_page_works_offline_on_a_phone_and_its_code_fits_a_laptop(tab, path):
+    tab.set_viewport_size({"width": 390, "height": 700})
+    tab.goto(path.as_uri())
+    tab.evaluate("window.MathJax?.startup?.promise")
 
-        assert page.locator("article .math:not(:has(mjx-container)), mjx-merror").count() == 0
-        assert page.locator("mjx-mtext[style*='red']").count() == 0  # an unknown TeX command
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        assert page.evaluate(CUT_OR_INCOMPLETE_TABLES) == []
-        # Drawn at 96 pixels to the inch or at 140, no figure may shrink to below three quarters.
-        for image in page.locator(".concord-figure img:visible").all():
-            assert image.evaluate(FIGURE_SCALE) > 0.75, image.get_attribute("alt")
+    assert tab.locator("article .math:not(:has(mjx-container)), mjx-merror").count() == 0
+    assert tab.locator("mjx-mtext[style*='red']").count() == 0  # an unknown TeX command
+    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert tab.evaluate(CUT_OR_INCOMPLETE_TABLES) == []
+    # Drawn at 96 pixels to the inch or at 140, no figure may shrink to below three quarters.
+    for image in tab.locator(".concord-figure img:visible").all():
+        assert image.evaluate(FIGURE_SCALE) > 0.75, image.get_attribute("alt")
 
-        page.locator("button.primary-toggle:visible").click()
-        page.get_by_role("link", name="Glossary").locator("visible=true").first.click(trial=True)
+    tab.locator("button.primary-toggle:visible").click()
+    tab.get_by_role("link", name="Glossary").locator("visible=true").first.click(trial=True)
 
-        page.set_viewport_size({"width": 1280, "height": 700})
-        assert page.evaluate(WRAPPED_CODE) == []
-    assert faults == []
+    tab.set_viewport_size({"width": 1280, "height": 700})
+    assert tab.evaluate(WRAPPED_CODE) == []
 
 
 def test_one_label_unfolds_neighbouring_cells(path):

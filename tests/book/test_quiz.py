@@ -121,11 +121,10 @@ def test_the_books_own_run_sets_no_class_and_no_class_gets_its_specimen(rerun):
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
-def test_each_sheet_prints_on_one_page(rerun, browser, paper):
-    with browser.new_context(offline=True) as context:
-        page = context.new_page()
-        page.goto(file(rerun("quiz", students=3, seed=SEED), "sheets").as_uri())
-        printed = PdfReader(BytesIO(page.pdf(format=paper))).pages
+def test_each_sheet_prints_on_one_page(rerun, tab, paper):
+    tab.emulate_media(media="print")
+    tab.goto(file(rerun("quiz", students=3, seed=SEED), "sheets").as_uri())
+    printed = PdfReader(BytesIO(tab.pdf(format=paper))).pages
     assert len(printed) == 3
     for number, sheet in enumerate(printed, 1):
         assert re.search(rf"(?s)sheet {number}.*Why it", sheet.extract_text())

@@ -11,18 +11,12 @@ from playwright.sync_api import expect
 
 
 @pytest.fixture
-def visit(browser, built_book):
-    contexts = []
+def visit(tab, built_book):
+    def visit(address):
+        tab.goto(f"{(built_book / 'html').as_uri()}/{address}")
+        return tab
 
-    def visit(address, **options):
-        contexts.append(browser.new_context(offline=True, **options))
-        page = contexts[-1].new_page()
-        page.goto(f"{(built_book / 'html').as_uri()}/{address}")
-        return page
-
-    yield visit
-    for context in contexts:
-        context.close()
+    return visit
 
 
 def hits(visit, query):
@@ -95,7 +89,7 @@ def test_every_example_runs_as_copied(visit, built_book, tmp_path, monkeypatch):
     for path in sorted((built_book / "html").rglob("*.html")):
         if not re.search(rf"highlight-({'|'.join(languages)})\b", path.read_text("utf-8")):
             continue
-        page = visit(path.relative_to(built_book / "html"), permissions=["clipboard-read"])
+        page = visit(path.relative_to(built_book / "html"))
         for button in page.locator(buttons).all():
             button.click(force=True)
             examples.append((path.stem, page.evaluate("navigator.clipboard.readText()")))
@@ -117,8 +111,9 @@ def lightness(element):
 
 
 @pytest.mark.parametrize("name", ["index", "censoring"])
-def test_dark_mode_has_dark_figures_but_prints_dark_on_white(visit, name):
-    page = visit(f"{name}.html", color_scheme="dark")
+def test_dark_mode_has_dark_figures_but_prints_dark_on_white(tab, visit, name):
+    tab.emulate_media(color_scheme="dark")
+    page = visit(f"{name}.html")
     figure = page.locator(".concord-figure img").first
     assert np.median(lightness(figure)) < 40
     assert lightness(figure).max() > 200

@@ -21,7 +21,7 @@ CELLS_OUTSIDE = """[...document.querySelectorAll("td, th")]
 
 
 @pytest.mark.parametrize("options", [("--base", "--add", "--add"), ("--risk",) * 3])
-def test_every_figure_of_every_table_is_in_view(browser, tmp_path, options):
+def test_every_figure_of_every_table_is_in_view(tab, tmp_path, options):
     load_pbc().rename(columns=NAMES).to_csv(tmp_path / "trial.csv", index=False)
     columns = [
         word for pair in zip([*options, "--by"], NAMES.values(), strict=True) for word in pair
@@ -29,10 +29,9 @@ def test_every_figure_of_every_table_is_in_view(browser, tmp_path, options):
     report = ["report", "trial.csv", "--time", "time", "--event", "death", "--resamples", "20"]
     subprocess.run([sys.executable, "-m", "concord", *report, *columns], cwd=tmp_path, check=True)
     for media, width in {"screen": 390, "print": 680}.items():  # A4, less margins of 15 mm
-        with browser.new_context(viewport={"width": width, "height": 800}) as context:
-            page = context.new_page()
-            page.emulate_media(media=media)
-            page.goto((tmp_path / "_build/report/html/index.html").as_uri())
-            assert page.locator("td", has_text=NAMES["protime"]).count()
-            assert page.evaluate(CELLS_OUTSIDE) == []
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.emulate_media(media=media)
+        tab.goto((tmp_path / "_build/report/html/index.html").as_uri())
+        assert tab.locator("td", has_text=NAMES["protime"]).count()
+        assert tab.evaluate(CELLS_OUTSIDE) == []
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
