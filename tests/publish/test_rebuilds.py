@@ -162,9 +162,11 @@ def test_a_stored_run_needs_its_module_its_packages_and_its_files(clone, monkeyp
 def test_a_failed_build_keeps_its_finished_notebooks_and_the_old_pages(clone):
     before = published(clone / "_build")
     replace(clone / "notebooks" / "study.ipynb", "6 * 7", "6 * 8")
-    finished = clone / "_build" / runs.CACHE / "study" / "notebooks" / "study.ipynb"
-    wait = f"from pathlib import Path; f = Path('{clone}') / '{finished.relative_to(clone)}'"
-    wait += "\\nwhile not (f.exists() and '48' in f.read_text().split('\\\"')): pass\\n1 / 0; "
+    stored = clone / "_build" / runs.CACHE / "study"
+    shutil.rmtree(stored)
+    # The report fails only once the study's new run is stored.
+    wait = f"import os, time\\nwhile not os.path.exists('{stored}/record.json'): time.sleep(0.1)"
+    wait += "\\n1 / 0; "
     replace(clone / "notebooks" / "report.ipynb", "import pathlib", f"{wait}import pathlib")
     assert "ZeroDivisionError" in concord(clone, "build").stderr
     assert published(clone / "_build") == before
