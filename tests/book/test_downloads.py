@@ -36,8 +36,8 @@ def test_each_page_offers_its_source_with_outputs_and_the_line_that_installs(bui
     assert (built_book / "results" / f"{name}.csv").is_file()
 
 
-# One of each kind: real data, a simulation and a bootstrap. The next test has an explorer.
-@pytest.mark.parametrize("name", ["pbc", "censoring", "report"])
+# One of each kind: explorers, real data, a simulation and a bootstrap.
+@pytest.mark.parametrize("name", ["classifier", "pbc", "censoring", "report"])
 def test_plain_papermill_gives_the_books_results_and_text(built_book, tmp_path, name):
     again = papermill(sources.notebooks()[name], tmp_path)
     assert shown(again) == shown(nbformat.read(built_book / "notebooks" / f"{name}.ipynb", 4))

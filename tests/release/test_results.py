@@ -65,9 +65,8 @@ def test_a_downloaded_notebook_still_runs(release, notebook, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("CONCORD_PROSTATE_FILE", raising=False)
     monkeypatch.setattr("concord._publish.live._shown", {})  # as in a kernel of its own
-    # The figures are made. Laying them out and drawing them is slow, and the book does that.
-    monkeypatch.setattr(plt.Figure, "savefig", lambda *_, **__: None)
-    monkeypatch.setattr("concord.page.for_phone", lambda _: None)
+    # Drawing the pixels is most of the time, and is Matplotlib's work.
+    monkeypatch.setattr(plt.Figure, "draw", lambda *_: None)
     code = unpacked(release, "downloads")[f"{notebook}.py"].decode()
     quick = sources.settings(sources.read_notebook(notebook)).get("quick", {})
     few = {name: min(quick.get(name, 20), 20) for name in ("replicates", "resamples")}
